@@ -1,0 +1,40 @@
+"""Web search, page reading and a code sandbox, as an MCP server and as a Python API."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .errors import (
+        BusyError,
+        FetchError,
+        InputError,
+        SandboxError,
+        SearchError,
+        SettingsError,
+        ToolError,
+    )
+    from .settings import Settings
+
+__all__ = [
+    "BusyError",
+    "FetchError",
+    "InputError",
+    "SandboxError",
+    "SearchError",
+    "Settings",
+    "SettingsError",
+    "ToolError",
+]
+
+_MODULES = (".errors", ".settings")
+
+
+def __getattr__(name: str) -> object:
+    # Loaded on first use: every worker process imports this package, and needs none of these.
+    if name in __all__:
+        for module in _MODULES:
+            if found := getattr(import_module(module, __name__), name, None):
+                return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

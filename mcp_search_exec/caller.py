@@ -1,0 +1,17 @@
+"""Who makes a call."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+# Most clients give up on a call after 60 s.
+CALL_DEADLINE_S = 50.0
+
+
+@dataclass(frozen=True)
+class Caller:
+    """`user` keeps one person's sessions from another's; `progress` hears of long waits."""
+
+    user: str = ""
+    progress: Callable[[str], Awaitable[None]] | None = None

@@ -1,0 +1,76 @@
+"""The messages between the server and a worker process, and the worker's end of the pipe.
+
+A message is a JSON object and an optional binary payload. Nothing is pickled, so a worker that has
+been taken over cannot run code in the server. This module imports little, to start workers fast.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import queue
+import signal
+import struct
+import threading
+from typing import Any
+
+Message = dict[str, Any]
+
+FRAME = struct.Struct("<II")  # the sizes of the JSON and of the payload
+MAX_MESSAGE_BYTES = 256 << 20
+
+
+def encode(message: Message, payload: bytes) -> bytes:
+    header = json.dumps(message, ensure_ascii=False).encode("utf-8", "surrogatepass")
+    return FRAME.pack(len(header), len(payload)) + header + payload
+
+
+def decode(body: bytes, header_size: int) -> tuple[Message, bytes]:
+    return json.loads(body[:header_size].decode("utf-8", "surrogatepass")), body[header_size:]
+
+
+class Channel:
+    """A worker's pipe to the server. The process exits, whatever it is doing, when that closes."""
+
+    def __init__(self) -> None:
+        # Move the pipe off the standard streams, where a stray print or read would corrupt it.
+        self._input = os.fdopen(os.dup(0), "rb")
+        self._output = os.fdopen(os.dup(1), "wb")
+        null = os.open(os.devnull, os.O_RDONLY)
+        os.dup2(null, 0)
+        os.close(null)
+        os.dup2(2, 1)
+        # Ctrl-C reaches the whole process group; the server decides when workers stop.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        self._sending = threading.Lock()
+        self._received: queue.SimpleQueue[tuple[Message, bytes]] = queue.SimpleQueue()
+        threading.Thread(target=self._read_until_closed, daemon=True).start()
+
+    def _read_until_closed(self) -> None:
+        try:
+            while True:
+                header_size, payload_size = FRAME.unpack(self._input.read(FRAME.size))
+                body = self._input.read(header_size + payload_size)
+                self._received.put(decode(body, header_size))
+        finally:
+            os._exit(0)
+
+    @property
+    def has_message(self) -> bool:
+        return not self._received.empty()
+
+    def receive(self, timeout_s: float | None = None) -> tuple[Message, bytes]:
+        """The next message. Raises TimeoutError if none comes in time."""
+        try:
+            return self._received.get(timeout=timeout_s)
+        except queue.Empty:
+            raise TimeoutError from None
+
+    def send(self, message: Message, payload: bytes = b"") -> None:
+        frame = encode(message, payload)
+        with self._sending:
+            try:
+                self._output.write(frame)
+                self._output.flush()
+            except OSError:
+                os._exit(0)

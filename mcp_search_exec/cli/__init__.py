@@ -1,0 +1,1 @@
+"""The `mcp-search-exec` command."""

@@ -1,0 +1,142 @@
+"""Settings, read from environment variables and checked once."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import platformdirs
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+)
+
+from .errors import SettingsError
+
+APP_NAME = "mcp-search-exec"
+PREFIX = "MCP_SEARCH_EXEC_"
+ToolName = Literal["web_search", "execute_code", "fetch_page"]
+DEFAULT_MAX_CHARS = 8_000
+
+# What a client leaves behind for an optional field that the user did not fill in.
+_PLACEHOLDER = re.compile(r"\$\{[^}]*\}")
+
+
+def _clean(value: str) -> str:
+    value = value.strip()
+    if len(value) > 1 and value[0] in "\"'“‘" and value[-1] in "\"'”’":
+        value = value[1:-1].strip()
+    return "" if _PLACEHOLDER.fullmatch(value) else value
+
+
+def _split(value: object, separator: str) -> object:
+    if isinstance(value, str):
+        return tuple(item for part in value.split(separator) if (item := _clean(part)))
+    return value
+
+
+def _lower(value: object) -> object:
+    return value.lower() if isinstance(value, str) else value
+
+
+def _absolute(path: Path) -> Path:
+    try:
+        return path.expanduser().absolute()
+    except RuntimeError as error:
+        raise ValueError("its ~ names no home folder; give the full path") from error
+
+
+_Commas = BeforeValidator(lambda value: _split(value, ","))
+_Lower = BeforeValidator(_lower)
+_Folder = Annotated[Path, AfterValidator(_absolute)]
+_Folders = Annotated[tuple[_Folder, ...], BeforeValidator(lambda value: _split(value, os.pathsep))]
+_Seconds = Annotated[float, Field(gt=0, le=86_400)]
+
+
+class Settings(BaseModel):
+    """The configuration of a `Toolbox` or server.
+
+    A field that is not given is read from the variable `MCP_SEARCH_EXEC_<FIELD>`. `env` is laid
+    over the process's environment, and is the way to pass providers' keys and settings:
+
+        Settings(max_chars=20_000, env={"BRAVE_API_KEY": key})
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    tools: Annotated[tuple[ToolName, ...], _Commas, _Lower] = (
+        "web_search",
+        "execute_code",
+        "fetch_page",
+    )
+    providers: Annotated[tuple[str, ...], _Commas, _Lower] = ()
+    cache_dir: _Folder = Field(
+        default_factory=lambda: platformdirs.user_cache_path(APP_NAME, appauthor=False)
+    )
+    cache_ttl_s: float = Field(3600, ge=0)
+    max_chars: int | None = Field(None, ge=500, le=1_000_000)
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], _Lower] = "info"
+
+    timeout_s: _Seconds = 30
+    max_timeout_s: _Seconds = 45
+    memory_mb: int = Field(1024, ge=256, le=4096)
+    disk_mb: int = Field(256, ge=1)
+    workers: int = Field(default_factory=lambda: max(2, min(8, os.cpu_count() or 2)), ge=1, le=256)
+    mounts: _Folders = ()
+    writable_mounts: _Folders = ()
+    output_dir: Annotated[Literal["off"], _Lower] | _Folder | None = Field(
+        None, union_mode="left_to_right"
+    )
+    timezone: str | None = None
+    code_web: bool | None = None
+    guest_dir: _Folder | None = None
+
+    fetch_allow: Annotated[tuple[str, ...], _Commas] = ()
+
+    tokens: Annotated[tuple[str, ...], _Commas] = Field((), repr=False)
+    allowed_hosts: Annotated[tuple[str, ...], _Commas, _Lower] = ()
+    redis_url: str | None = Field(None, repr=False)
+
+    env: Mapping[str, str] = Field(default_factory=dict, repr=False, exclude=True)
+
+    def __init__(self, *, env: Mapping[str, str] | None = None, **values: Any) -> None:
+        merged = {name: _clean(value) for name, value in {**os.environ, **(env or {})}.items()}
+        variables = {name: value for name, value in merged.items() if value}
+        for field in type(self).model_fields.keys() - {"env"}:
+            if (variable := PREFIX + field.upper()) in variables:
+                values.setdefault(field, variables[variable])
+        try:
+            super().__init__(env=variables, **values)
+        except ValidationError as error:
+            # Not chained: pydantic's message quotes the value, which may be a secret.
+            raise SettingsError(_explain(error)) from None
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str | None) -> str | None:
+        if name is not None:
+            try:
+                ZoneInfo(name)
+            except (ZoneInfoNotFoundError, ValueError, OSError) as error:
+                raise ValueError("use an IANA zone name, such as Europe/Berlin") from error
+        return name
+
+
+def _explain(error: ValidationError) -> str:
+    fault = error.errors(include_url=False)[0]
+    field = str(fault["loc"][0])
+    if fault["type"] == "extra_forbidden":
+        return f"There is no setting {field!r}. Settings: {', '.join(Settings.model_fields)}."
+    declared = Settings.model_fields.get(field)
+    shown = f" ({fault['input']!r})" if declared and declared.repr else ""
+    reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    return f"{PREFIX}{field.upper()} is not valid{shown}: {reason}."

@@ -1,0 +1,35 @@
+"""Small text helpers shared by the tools."""
+
+from __future__ import annotations
+
+import re
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def scrub(text: str) -> str:
+    """Make text encodable: one lone surrogate in a reply would kill a stdio server."""
+    if text.isascii() or not _SURROGATE.search(text):
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def shorten(text: str, max_chars: int) -> str:
+    """Cut text to `max_chars`, the closing ellipsis included."""
+    return text if len(text) <= max_chars else text[: max(max_chars - 1, 0)].rstrip() + "…"
+
+
+def describe_duration(seconds: float) -> str:
+    """A rough length of time, such as `14 min`."""
+    for unit, size in (("days", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= 1.5 * size:
+            return f"{round(seconds / size)} {unit}"
+    return f"{round(seconds)} s"
+
+
+def describe_size(size: int) -> str:
+    """A rough number of bytes, such as `1.2 MB`."""
+    for unit, factor in (("GB", 1 << 30), ("MB", 1 << 20), ("KB", 1 << 10)):
+        if size >= factor:
+            return f"{size / factor:.1f} {unit}"
+    return f"{size} bytes"

@@ -1,0 +1,73 @@
+"""The Python API. A `Toolbox` owns the services and their lifetimes."""
+
+from __future__ import annotations
+
+import json
+import logging
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from typing import Self
+
+from .caller import Caller
+from .errors import InputError, ToolError
+from .settings import Settings
+from .text import scrub, shorten
+from .tools.tool import Definition, Reply, Tool
+
+logger = logging.getLogger(__name__)
+
+
+class Toolbox:
+    """The tools, for use inside `async with`. It runs on asyncio."""
+
+    def __init__(self, settings: Settings | None = None) -> None:
+        self._settings = settings or Settings()
+        self._services = AsyncExitStack()
+        self._tools: dict[str, Tool] = {}
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        # The body's exception is not passed on, or task groups would wrap it in an ExceptionGroup.
+        await self._services.aclose()
+
+    async def call(self, name: str, arguments: str | Mapping[str, object] | None = None) -> Reply:
+        """What a model would be shown. `arguments` is JSON or a mapping; failures are replies."""
+        return await self._call(name, arguments, Caller())
+
+    @property
+    def _definitions(self) -> list[Definition]:
+        return [tool.definition for tool in self._tools.values()]
+
+    def _prepare_in_background(self) -> None:
+        """Start getting the sandbox ready, as a server does at launch."""
+
+    async def _call(
+        self, name: str, arguments: str | Mapping[str, object] | None, caller: Caller
+    ) -> Reply:
+        try:
+            if name not in self._tools:
+                offered = ", ".join(self._tools)
+                raise InputError(f"There is no tool {shorten(name, 60)!r}. Tools: {offered}.")
+            reply = await self._tools[name].call(_as_mapping(arguments), caller)
+        except ToolError as error:
+            reply = Reply(str(error), is_error=True)
+        except Exception:
+            # The message of an unforeseen error could hold anything, so the model never sees it.
+            logger.exception("%s failed unexpectedly", name)
+            reply = Reply(f"{name} hit an internal error; see the server's log.", is_error=True)
+        return Reply(scrub(reply.text), reply.images, reply.is_error)
+
+
+def _as_mapping(arguments: object) -> Mapping[str, object]:
+    if isinstance(arguments, str):
+        try:
+            arguments = json.loads(arguments.strip() or "{}", strict=False)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"The arguments are not valid JSON: {error}.") from error
+    if arguments is None:
+        return {}
+    if not isinstance(arguments, Mapping):
+        raise InputError('The arguments must be a JSON object, such as {"query": "..."}.')
+    return arguments

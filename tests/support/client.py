@@ -1,0 +1,55 @@
+"""A real MCP client, connected over stdio to a real server process."""
+
+import base64
+import os
+import sys
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from mcp import Client, StdioServerParameters
+
+from mcp_search_exec.settings import PREFIX
+
+COMMAND = [sys.executable, "-m", "mcp_search_exec"]
+
+
+def variables(**settings):
+    """`max_chars=500` as `{"MCP_SEARCH_EXEC_MAX_CHARS": "500"}`; upper-case names stay as given."""
+    return {
+        name if name.isupper() else PREFIX + name.upper(): str(value)
+        for name, value in settings.items()
+    }
+
+
+@dataclass
+class Answer:
+    text: str
+    is_error: bool
+    images: list
+
+
+class Connection:
+    def __init__(self, client):
+        self.client = client
+
+    async def call(self, tool, /, **arguments):
+        result = await self.client.call_tool(tool, arguments)
+        text, *images = result.content
+        pictures = [base64.b64decode(image.data) for image in images]
+        return Answer(text.text, bool(result.is_error), pictures)
+
+    async def python(self, code, **arguments):
+        return await self.call("execute_code", code=code, **arguments)
+
+    async def javascript(self, code, **arguments):
+        return await self.call("execute_code", code=code, language="javascript", **arguments)
+
+
+@asynccontextmanager
+async def connect(**settings):
+    """Start a server with these settings (see `variables`) and connect to it."""
+    server = StdioServerParameters(
+        command=COMMAND[0], args=COMMAND[1:], env={**os.environ, **variables(**settings)}
+    )
+    async with Client(server) as client:
+        yield Connection(client)

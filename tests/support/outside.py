@@ -1,0 +1,30 @@
+"""Things the tests need that are not part of the project."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+PROJECT = Path(__file__).parents[2]
+# CI sets this, so that a missing program fails there instead of quietly skipping.
+REQUIRE_PROGRAMS = "MCP_TESTS_REQUIRE_PROGRAMS"
+
+
+def missing(reason):
+    if os.environ.get(REQUIRE_PROGRAMS):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def program(name):
+    """The path of an outside program; the test skips without it."""
+    return shutil.which(name) or missing(f"{name} is not installed")
+
+
+def shared(*parts):
+    """A path in the folder of other people's test data; the test skips without it."""
+    path = PROJECT.parent.joinpath("shared", *parts)
+    if not path.exists():
+        pytest.skip(f"third-party test data is absent: ../shared/{'/'.join(parts)}")
+    return path
