@@ -1,0 +1,1 @@
+"""MCP wiring: the protocol, and its stdio and HTTP transports."""

@@ -1,0 +1,59 @@
+"""The tools as an MCP server, whatever the transport."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from itertools import count
+from typing import Any
+
+from mcp import types
+from mcp.server import Server, ServerRequestContext
+
+from ..caller import Caller
+from ..settings import APP_NAME
+from ..tools.tool import Definition, Reply
+from ..version import VERSION
+from .formats import as_mcp
+
+Call = Callable[[str, Mapping[str, object] | None, Caller], Awaitable[Reply]]
+Context = ServerRequestContext[Any, Any]
+
+
+def build_server(
+    definitions: Sequence[Definition],
+    call: Call,
+    identify: Callable[[Context], str] = lambda _: "",
+) -> Server[Any]:
+    """`identify` names the user behind a request.
+
+    The server owns nothing, because the SDK would enter its lifespan anew for each SSE client.
+    """
+    tools = [types.Tool.model_validate(as_mcp(definition)) for definition in definitions]
+
+    async def list_tools(_: Context, __: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=tools)
+
+    async def call_tool(
+        context: Context, request: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        steps = count(1)
+
+        async def report(message: str) -> None:
+            await context.session.report_progress(next(steps), message=message)
+
+        return _as_result(
+            await call(request.name, request.arguments, Caller(identify(context), report))
+        )
+
+    return Server(APP_NAME, version=VERSION, on_list_tools=list_tools, on_call_tool=call_tool)
+
+
+def _as_result(reply: Reply) -> types.CallToolResult:
+    images = (
+        types.ImageContent(data=base64.b64encode(image.data).decode(), mime_type=image.mime_type)
+        for image in reply.images
+    )
+    return types.CallToolResult(
+        content=[types.TextContent(text=reply.text), *images], is_error=reply.is_error
+    )
