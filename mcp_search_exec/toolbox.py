@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from typing import Self
 
+from .cache.cache import Cache
+from .cache.sqlite import SqliteStore
 from .caller import Caller
 from .errors import InputError, ToolError
 from .settings import Settings
@@ -26,6 +28,8 @@ class Toolbox:
         self._tools: dict[str, Tool] = {}
 
     async def __aenter__(self) -> Self:
+        cache = Cache(SqliteStore(self._settings.cache_dir), self._settings.cache_ttl_s)
+        self._services.push_async_callback(cache.aclose)
         return self
 
     async def __aexit__(self, *_: object) -> None:
