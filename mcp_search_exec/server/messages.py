@@ -33,24 +33,29 @@ def read_message(data: bytes) -> types.JSONRPCMessage:
     return _read_leniently(data)
 
 
+def encode_message(message: types.JSONRPCMessage) -> bytes:
+    return message.model_dump_json(by_alias=True, exclude_unset=True).encode()
+
+
 def _read_leniently(data: bytes) -> types.JSONRPCMessage:
     try:
         # Models cut strings between the halves of an emoji, which the SDK's parser refuses.
         loose = json.loads(data.decode("utf-8-sig", "replace"), strict=False)
-        fields = json.loads(scrub(json.dumps(loose, ensure_ascii=False)))
+        mended = scrub(json.dumps(loose, ensure_ascii=False))
+        fields = json.loads(mended)
     except (ValueError, RecursionError) as error:
         raise UnreadableError(types.PARSE_ERROR, f"The message is not JSON: {error}.") from error
     if not isinstance(fields, dict):
         raise UnreadableError(types.INVALID_REQUEST, "Send each message as one JSON object.")
     try:
         if "id" in fields and not _is_reply_or_notification(fields):
-            return types.JSONRPCRequest.model_validate(fields, by_name=False)
-        return types.jsonrpc_message_adapter.validate_python(fields, by_name=False)
+            return types.JSONRPCRequest.model_validate_json(mended, by_name=False)
+        return types.jsonrpc_message_adapter.validate_json(mended, by_name=False)
     except ValidationError as error:
         raise UnreadableError(
             types.INVALID_REQUEST,
             'A request needs "jsonrpc": "2.0", an id that is a string or an integer, a method, '
-            "and params that are an object.",
+            "and params that are an object of ordinary depth.",
             fields.get("id"),
         ) from error
 

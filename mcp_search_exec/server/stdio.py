@@ -27,7 +27,7 @@ from mcp.shared.message import SessionMessage
 from ..settings import Settings
 from ..text import describe_size
 from ..toolbox import Toolbox
-from .messages import UnreadableError, read_message
+from .messages import UnreadableError, encode_message, read_message
 from .protocol import build_server
 
 logger = logging.getLogger(__name__)
@@ -82,7 +82,7 @@ class _Output:
     def write(self, message: types.JSONRPCMessage) -> None:
         if isinstance(message, types.JSONRPCResponse | types.JSONRPCError):
             self.unanswered.discard(message.id)
-        self._lines.put(message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n")
+        self._lines.put(encode_message(message) + b"\n")
 
     def finish(self) -> None:
         self._lines.put(b"")

@@ -1,0 +1,62 @@
+"""Admits, counts and logs the calls of a shared server."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Mapping
+
+from ..caller import Caller
+from ..toolbox import Toolbox
+from ..tools.tool import Reply
+from .metrics import Metrics
+
+logger = logging.getLogger(__name__)
+
+# For each user rather than in all, so that one user's flood never shuts out another.
+MAX_CALLS_PER_USER = 256
+
+
+class Calls:
+    def __init__(self, toolbox: Toolbox) -> None:
+        self.draining = False
+        self.metrics = Metrics(toolbox, lambda: self.running)
+        self._toolbox = toolbox
+        self._tools = {definition.name for definition in toolbox._definitions}
+        self._running = Counter[str]()
+
+    @property
+    def running(self) -> int:
+        return self._running.total()
+
+    async def call(
+        self, name: str, arguments: Mapping[str, object] | None, caller: Caller
+    ) -> Reply:
+        if reason := self._reason_to_refuse(caller.user):
+            self._record(name, caller, "refused", 0)
+            return Reply(f"{reason} This call was not started; try again shortly.", is_error=True)
+        started = time.perf_counter()
+        outcome = "cancelled"
+        self._running[caller.user] += 1
+        try:
+            reply = await self._toolbox._call(name, arguments, caller)
+            outcome = "error" if reply.is_error else "ok"
+            return reply
+        finally:
+            self._running[caller.user] -= 1
+            self._record(name, caller, outcome, time.perf_counter() - started)
+
+    def _reason_to_refuse(self, user: str) -> str | None:
+        if self.draining:
+            return "The server is shutting down."
+        if self._running[user] >= MAX_CALLS_PER_USER:
+            return f"The server is busy: you have {MAX_CALLS_PER_USER} calls running or waiting."
+        return None
+
+    def _record(self, name: str, caller: Caller, outcome: str, seconds: float) -> None:
+        # A client's own text never reaches a label or the log.
+        tool = name if name in self._tools else "unknown"
+        self.metrics.record_call(tool, outcome, seconds)
+        user = caller.user[:8] or "-"
+        logger.info("call tool=%s user=%s outcome=%s ms=%.1f", tool, user, outcome, seconds * 1000)

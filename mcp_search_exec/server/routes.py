@@ -1,0 +1,111 @@
+"""The HTTP server's routes: Streamable HTTP, the older SSE transport, health and metrics."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from mcp import types
+from mcp.server import Server
+from mcp.server.sse import SseServerTransport
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from ..text import describe_size
+from ..toolbox import Toolbox
+from .access import user_of
+from .calls import Calls
+from .messages import UnreadableError, encode_message, read_message
+from .protocol import Context, build_server
+
+HEALTH_PATHS = ("/healthz", "/readyz")
+MAX_BODY_BYTES = 4 << 20
+
+
+class Routes:
+    """An ASGI application, for use while `sessions.run()` is entered."""
+
+    def __init__(self, toolbox: Toolbox, calls: Calls) -> None:
+        self._toolbox = toolbox
+        self._calls = calls
+        self._server: Server[Any] = build_server(toolbox._definitions, calls.call, _identify)
+        self._sse = SseServerTransport("/messages/")
+        # Stateful, because older clients cannot cancel a call otherwise.
+        self.sessions = StreamableHTTPSessionManager(self._server)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        app: ASGIApp
+        # A trailing slash is ignored: not every client follows a redirect with its token.
+        match request.method, scope["path"].removesuffix("/"):
+            case "POST", "/mcp":
+                app = await _with_checked_body(request, self.sessions.handle_request)
+            case _, "/mcp":
+                app = self.sessions.handle_request
+            case "GET", "/sse":
+                app = self._serve_sse
+            case "POST", "/messages":
+                app = await _with_checked_body(request, self._sse.handle_post_message)
+            case "GET" | "HEAD", "/healthz":
+                app = PlainTextResponse("ok\n")
+            case "GET" | "HEAD", "/readyz":
+                app = self._readiness()
+            case "GET", "/metrics":
+                body, content_type = self._calls.metrics.render(request.headers.get("accept", ""))
+                app = Response(body, media_type=content_type)
+            case _, "/messages":
+                app = Response(status_code=405, headers={"Allow": "POST"})
+            case _, "/sse" | "/healthz" | "/readyz" | "/metrics":
+                # A client that is unsure of the transport tries POST, and on this answer GET.
+                app = Response(status_code=405, headers={"Allow": "GET"})
+            case _:
+                app = PlainTextResponse("Not found. MCP is at /mcp, and older SSE at /sse.\n", 404)
+        await app(scope, receive, send)
+
+    async def _serve_sse(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async with self._sse.connect_sse(scope, receive, send) as (incoming, outgoing):
+            await self._server.run(incoming, outgoing, self._server.create_initialization_options())
+
+    def _readiness(self) -> Response:
+        if self._calls.draining:
+            return PlainTextResponse("shutting down\n", 503)
+        if not getattr(self._toolbox, "_ready", False):
+            return PlainTextResponse("the sandbox is not ready\n", 503)
+        return PlainTextResponse("ready\n")
+
+
+def _identify(context: Context) -> str:
+    # Never a default: a call of unknown origin must not land among another user's sessions.
+    assert isinstance(context.request, Request)
+    return user_of(context.request.scope)
+
+
+async def _with_checked_body(request: Request, app: ASGIApp) -> ASGIApp:
+    """`app` fed with the body as stdio would read it, or else a refusal that says what is wrong."""
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MAX_BODY_BYTES:
+                reason = f"The message is over the limit of {describe_size(MAX_BODY_BYTES)}."
+                return _refusal(UnreadableError(types.INVALID_REQUEST, reason), 413)
+        checked = encode_message(read_message(bytes(body)))
+    except ClientDisconnect:
+        return Response(status_code=400)
+    except UnreadableError as error:
+        return _refusal(error, 400)
+
+    async def replay(scope: Scope, receive: Receive, send: Send) -> None:
+        unread: list[Message] = [{"type": "http.request", "body": checked}]
+
+        async def receive_again() -> Message:
+            return unread.pop() if unread else await receive()
+
+        await app(scope, receive_again, send)
+
+    return replay
+
+
+def _refusal(error: UnreadableError, status: int) -> Response:
+    return Response(encode_message(error.reply), status, media_type="application/json")
