@@ -1,0 +1,67 @@
+"""Runs the project from a clone, with nothing but Python and pip.
+
+    python3 dev.py test [PYTEST OPTIONS]    run the tests
+    python3 dev.py COMMAND ...              the same as: mcp-search-exec COMMAND ...
+
+Either first installs what it needs into .venv, beside this file.
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+import venv
+from importlib.util import find_spec
+from pathlib import Path
+
+if sys.version_info < (3, 11):  # noqa: UP036
+    sys.exit(f"mcp-search-exec needs Python 3.11 or newer, and this is {sys.version.split()[0]}.")
+
+import tomllib
+
+PROJECT = Path(__file__).resolve().parent
+VENV = PROJECT / ".venv"
+PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def install(for_tests):
+    pyproject = (PROJECT / "pyproject.toml").read_text(encoding="utf-8")
+    fingerprint = hashlib.sha256(os.fsencode(PROJECT) + pyproject.encode()).hexdigest()[:16]
+    stamp = VENV / f"installed-{'tests' if for_tests else 'package'}-{fingerprint}"
+    if stamp.exists() and PYTHON.exists():
+        return
+    print(f"Installing into {VENV}. This takes a minute, once.", file=sys.stderr)
+    if not PYTHON.exists():
+        venv.create(VENV, symlinks=os.name != "nt")
+    if find_spec("ensurepip"):
+        set_up(PYTHON, "-m", "ensurepip")
+        pip = [PYTHON, "-m", "pip"]
+    else:
+        # Debian leaves ensurepip out. Its own pip will install into a virtual environment.
+        pip = [sys.executable, "-m", "pip", "--python", PYTHON]
+    test_tools = tomllib.loads(pyproject)["dependency-groups"]["dev"] if for_tests else []
+    set_up(*pip, "install", "--disable-pip-version-check", "--editable", PROJECT, *test_tools)
+    stamp.touch()
+
+
+def set_up(*command):
+    # Standard input and output are kept for the command itself, which may be speaking MCP.
+    if subprocess.call(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL):
+        sys.exit(f"Installing failed. Mend the fault shown above, or delete {VENV} and try again.")
+
+
+def main(arguments):
+    for_tests = arguments[:1] == ["test"]
+    install(for_tests)
+    if for_tests:
+        # One file to a process, since the tests of a file share their servers.
+        parallel = ["--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]
+        return subprocess.call([PYTHON, "-m", "pytest", *parallel, *arguments[1:]], cwd=PROJECT)
+    return subprocess.call([PYTHON, "-P", "-m", "mcp_search_exec", *arguments])
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except KeyboardInterrupt:
+        sys.exit(130)
