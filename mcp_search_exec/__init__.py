@@ -15,12 +15,14 @@ if TYPE_CHECKING:
         SettingsError,
         ToolError,
     )
+    from .fetch.page import Page
     from .settings import Settings
 
 __all__ = [
     "BusyError",
     "FetchError",
     "InputError",
+    "Page",
     "SandboxError",
     "SearchError",
     "Settings",
@@ -28,7 +30,7 @@ __all__ = [
     "ToolError",
 ]
 
-_MODULES = (".errors", ".settings")
+_MODULES = (".errors", ".fetch.page", ".settings")
 
 
 def __getattr__(name: str) -> object:

@@ -9,13 +9,13 @@ from __future__ import annotations
 import socket
 import ssl
 import zlib
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
-from contextlib import asynccontextmanager
-from importlib import metadata
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator, Mapping
+from contextlib import aclosing, asynccontextmanager
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import anyio
 
+from .settings import APP_NAME
 from .text import describe_size
 
 if TYPE_CHECKING:
@@ -69,6 +69,9 @@ class Client:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    async def aclose(self) -> None:
         if self._transports:
             with anyio.CancelScope(shield=True):
                 await self._transports.aclose()
@@ -82,8 +85,9 @@ class Client:
 
     def _load(self) -> Transports:
         from .transports import Transports
+        from .version import VERSION
 
-        self._headers["User-Agent"] = f"mcp-search-exec/{metadata.version('mcp-search-exec')}"
+        self._headers["User-Agent"] = f"{APP_NAME}/{VERSION}"
         return Transports(self._env, self._guard)
 
     @asynccontextmanager
@@ -118,14 +122,15 @@ class Client:
 async def read_body(response: httpx.Response, max_bytes: int) -> bytes:
     """The decompressed body. Raises `TooLargeError` as soon as it passes `max_bytes`."""
     body = bytearray()
-    async for piece in iter_body(response):
-        body += piece
-        if len(body) > max_bytes:
-            raise TooLargeError(f"the answer is larger than {describe_size(max_bytes)}")
+    async with aclosing(iter_body(response)) as pieces:
+        async for piece in pieces:
+            body += piece
+            if len(body) > max_bytes:
+                raise TooLargeError(f"the answer is larger than {describe_size(max_bytes)}")
     return bytes(body)
 
 
-async def iter_body(response: httpx.Response) -> AsyncIterator[bytes]:
+async def iter_body(response: httpx.Response) -> AsyncGenerator[bytes]:
     """The decompressed body in small pieces, so that a compression bomb can be abandoned."""
     import httpx
 

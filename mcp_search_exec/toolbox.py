@@ -12,8 +12,11 @@ from .cache.cache import Cache
 from .cache.sqlite import SqliteStore
 from .caller import Caller
 from .errors import InputError, ToolError
+from .fetch.fetcher import Fetcher
+from .fetch.page import Page
 from .settings import Settings
 from .text import scrub, shorten
+from .tools.fetch_page import FetchPage
 from .tools.tool import Definition, Reply, Tool
 
 logger = logging.getLogger(__name__)
@@ -30,11 +33,30 @@ class Toolbox:
     async def __aenter__(self) -> Self:
         cache = Cache(SqliteStore(self._settings.cache_dir), self._settings.cache_ttl_s)
         self._services.push_async_callback(cache.aclose)
+        fetcher = Fetcher(self._settings, cache)
+        self._services.push_async_callback(fetcher.aclose)
+        self._fetch_page = FetchPage(fetcher, self._settings)
+        if "fetch_page" in self._settings.tools:
+            self._tools["fetch_page"] = self._fetch_page
         return self
 
     async def __aexit__(self, *_: object) -> None:
         # The body's exception is not passed on, or task groups would wrap it in an ExceptionGroup.
         await self._services.aclose()
+
+    async def fetch(
+        self,
+        url: str,
+        *,
+        query: str | None = None,
+        start: int = 0,
+        max_chars: int | None = None,
+        fresh: bool = False,
+        raw: bool = False,
+    ) -> Page:
+        """Read up to `max_chars` of a page; pass its `next_start` as `start` to read on."""
+        part = {"query": query, "start": start, "max_chars": max_chars}
+        return await self._fetch_page.run({"url": url, **part, "fresh": fresh, "raw": raw})
 
     async def call(self, name: str, arguments: str | Mapping[str, object] | None = None) -> Reply:
         """What a model would be shown. `arguments` is JSON or a mapping; failures are replies."""

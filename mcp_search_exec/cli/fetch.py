@@ -1,0 +1,16 @@
+"""The `fetch` command."""
+
+from __future__ import annotations
+
+import click
+
+from ..tools.fetch_page import PARAMETERS
+from .one_call import call_tool, tool_options
+
+
+@click.command("fetch")
+@click.argument("url")
+@tool_options(PARAMETERS, skip=["url"], short={"query": "-q"})
+def command(as_json: bool, **arguments: object) -> None:
+    """Read a web page, PDF or text file as Markdown."""
+    call_tool("fetch_page", arguments, as_json=as_json)

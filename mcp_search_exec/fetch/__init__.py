@@ -1,0 +1,1 @@
+"""Reading the web: address guard, download, decoding, extraction and passages."""

@@ -1,0 +1,146 @@
+"""Parses HTML into a tidy tree, making up for the ways in which libxml2 is not a browser."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from urllib.parse import urljoin
+
+from lxml import etree
+from lxml.html import HtmlElement, HTMLParser
+
+MAX_DEPTH = 2048  # libxml2's limit
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+BLOCKS = frozenset(
+    (
+        *HEADINGS,
+        *("address", "article", "aside", "blockquote", "body", "caption", "center", "dd"),
+        *("details", "dialog", "div", "dl", "dt", "fieldset", "figcaption", "figure", "footer"),
+        *("form", "header", "hgroup", "hr", "legend", "li", "main", "menu", "nav", "ol", "p"),
+        *("pre", "section", "summary", "table", "tbody", "td", "tfoot", "th", "thead", "tr", "ul"),
+    )
+)
+
+_HEAD_TAGS = ("title", "base", "link", "meta", "script", "style", "noscript", "template")
+_NOT_TEXT = (*_HEAD_TAGS, "svg", "canvas", "iframe", "video", "audio", "select", "rp", "noembed")
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_CONTROL_REFERENCE = re.compile(
+    r"&#(?:0*(?:[1-8]|1[124-9]|2\d|3[01]|6553[45])(?!\d)"
+    r"|x0*(?:[1-8bcef]|1[\da-f]|fff[ef])(?![\da-f]));?",
+    re.IGNORECASE,
+)
+_DOCUMENT_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
+_PERMALINK_LABELS = ("¶", "#", "§", "🔗", "\u200b", "\uf0c1")
+
+
+def parse(source: str) -> HtmlElement | None:
+    """The tree, or None if the page is nested too deep to parse."""
+    # libxml2 drops what follows </html>, and lxml cannot move text that has control characters.
+    source = _DOCUMENT_END.sub("", _CONTROL_REFERENCE.sub(" ", _CONTROL.sub(" ", source)))
+    parser = HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
+    root = etree.fromstring(source.encode("utf-8", "replace") + b"<body>", parser)
+    if any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log):
+        return None
+    body = body_of(root)
+    # With no <body> tag, elements that libxml2 does not know, such as <main>, stay in the head.
+    strays = [child for child in root.iterfind("head/*") if child.tag not in _HEAD_TAGS]
+    if strays:
+        strays[-1].tail, body.text = (strays[-1].tail or "") + (body.text or ""), None
+        body[:0] = strays
+    body.extend(list(body.itersiblings()))
+    return root
+
+
+def body_of(root: HtmlElement) -> HtmlElement:
+    body = root.find("body")
+    return etree.SubElement(root, "body") if body is None else body
+
+
+def tidy(root: HtmlElement, url: str) -> None:
+    """Leave in the body only what a reader would see, with absolute links."""
+    body = body_of(root)
+    _place_streamed_blocks(body)
+    _spell_out_formulas(body)
+    for shadow in body.xpath(".//template[@shadowrootmode]"):
+        shadow.tag = "div"
+    etree.strip_elements(body, *_NOT_TEXT, with_tail=False)
+    for block in list(body.iter("pre")):
+        _flatten_code(block)
+    for signature in body.xpath(".//dt[contains(@class, 'sig-object')]"):
+        code = signature.makeelement("code")
+        code.text = signature.text_content().strip().removesuffix("¶").removesuffix("[source]")
+        signature.text, signature[:] = None, [code]
+    base = absolute(url, root.xpath("string(head/base/@href)")) or url
+    for link in body.xpath(".//a[@href]"):
+        target = absolute(base, link.attrib.pop("href")) or url
+        if "#" in target and link.text_content().strip() in _PERMALINK_LABELS:
+            link.drop_tree()
+        elif target.partition("#")[0] != url:  # a link into the same page leads nowhere new
+            link.set("href", target)
+
+
+def absolute(base: str, link: str) -> str | None:
+    with suppress(ValueError):
+        url = urljoin(base, link.strip())
+        if not url.lower().startswith(("javascript:", "data:", "vbscript:")):
+            return url
+    return None
+
+
+def count_text(element: HtmlElement) -> int:
+    return sum(map(len, element.text_content().split()))
+
+
+def _place_streamed_blocks(body: HtmlElement) -> None:
+    """Do what React's inline scripts would: move each late, hidden block into its place."""
+    slots = {slot.get("id"): slot for slot in body.iter("template")}
+    for block in body.xpath(".//*[@hidden][contains(@id, 'S:')]"):
+        prefix, _, number = block.attrib.pop("id").rpartition("S:")
+        del block.attrib["hidden"]
+        slot = slots.get(f"{prefix}B:{number}", slots.get(f"{prefix}P:{number}"))
+        if slot is not None and block not in slot.iterancestors():
+            slot.addprevious(block)
+
+
+def _spell_out_formulas(body: HtmlElement) -> None:
+    """Use a formula's TeX source: as plain text, the MathML of 1/2 would read 12."""
+    for script in body.xpath(".//script[starts-with(@type, 'math/tex')]"):
+        _replace_with_text(script, f"${script.text or ''}$")
+    for formula in list(body.iter("math")):
+        sources = formula.xpath(".//annotation[@encoding='application/x-tex']/text() | @alttext")
+        wrappers = formula.xpath("ancestor::*[@class='katex' or contains(@class, 'mwe-math-el')]")
+        text = f"${sources[-1].strip()}$" if sources else _linear(formula)
+        _replace_with_text(wrappers[0] if sources and wrappers else formula, text)
+
+
+def _linear(formula: HtmlElement) -> str:
+    parts = [_linear(child) for child in formula if child.tag != "annotation"]
+    if formula.tag == "msqrt":
+        return f"sqrt({''.join(parts)})"
+    operators = {"mfrac": ["/"], "msup": ["^"], "msub": ["_"], "msubsup": ["_", "^"]}
+    if len(between := operators.get(str(formula.tag), [])) + 1 == len(parts) and between:
+        grouped = [part if part.isalnum() else f"({part})" for part in parts]
+        return "".join(part + mark for part, mark in zip(grouped, [*between, ""], strict=True))
+    return (formula.text or "").strip() + "".join(parts)
+
+
+def _replace_with_text(element: HtmlElement, text: str) -> None:
+    element.clear(keep_tail=True)
+    element.tag, element.text = "span", text
+
+
+def _flatten_code(block: HtmlElement) -> None:
+    """Reduce a highlighted block to its lines, and record its language."""
+    nearby = [*block.iterchildren("code"), block, *list(block.iterancestors())[:2]]
+    classes = " ".join(element.get("class", "") for element in nearby)
+    language = re.search(r"\b(?:language|lang|highlight-source|highlight)-([\w+#]+)", classes)
+    for gutter in block.xpath(".//button | .//span[@class='linenos' or @class='lineno']"):
+        gutter.drop_tree()
+    for line in reversed(list(block.iter("br", "div", "p", "li"))):
+        is_ended = line.text_content().endswith("\n") or (line.tail or "").startswith("\n")
+        if line.tag == "br" or not is_ended:
+            line.tail = "\n" + (line.tail or "")
+    block.text = block.text_content()
+    del block[:]
+    if language and language[1] not in ("default", "none", "text"):
+        block.set("data-language", language[1])

@@ -1,0 +1,162 @@
+"""Reads pages: paces, follows redirects, caches, and cuts out the part that was asked for."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import asdict, replace
+from urllib.parse import urlsplit
+from weakref import WeakValueDictionary
+
+import anyio
+from cachetools import TTLCache
+
+from ..cache.cache import Cache
+from ..errors import FetchError, InputError
+from ..net import Client
+from ..settings import Settings
+from ..text import describe_duration
+from .download import Redirect, download
+from .extractors import Extractors
+from .guard import AddressGuard, Resolver, resolve
+from .page import Document, Page
+from .passages import cut
+from .urls import follow, for_message, read_url, without_credentials
+
+DEADLINE_S = 30.0
+MAX_REDIRECTS = 5
+MAX_PER_HOST = 4
+MAX_AT_ONCE = 16
+
+_NAMESPACE = "pages"
+_FORMAT = 1  # of cached documents; raise it when extraction changes
+_RECENT_CHARS = 24_000_000
+_RECENT_S = 1800
+
+
+class Fetcher:
+    def __init__(self, settings: Settings, cache: Cache, resolver: Resolver = resolve) -> None:
+        self._allowed = sorted(settings.fetch_allow)
+        self._client = Client(settings.env, AddressGuard(self._allowed, resolver))
+        self._cache = cache
+        self._extractors = Extractors()
+        self._slots = anyio.Semaphore(MAX_AT_ONCE)
+        self._host_slots: WeakValueDictionary[str, anyio.Semaphore] = WeakValueDictionary()
+        # Reading on must see the same text even if the cache is off or its entry has expired.
+        self._recent: TTLCache[str, Document] = TTLCache(
+            _RECENT_CHARS, _RECENT_S, getsizeof=lambda document: len(document.text) + 10_000
+        )
+
+    async def aclose(self) -> None:
+        await self._extractors.aclose()
+        await self._client.aclose()
+
+    async def fetch(
+        self,
+        url: str,
+        *,
+        query: str | None = None,
+        start: int = 0,
+        max_chars: int | None = None,
+        fresh: bool = False,
+        raw: bool = False,
+        labelled: bool = True,
+        overhead: Callable[[Document], int] = lambda _: 0,
+    ) -> Page:
+        """The text from `start` on, or the sections of it that match `query`.
+
+        `overhead` says how much of `max_chars` the caller needs for itself; it gets up to half.
+        """
+        url = read_url(url)
+        with anyio.move_on_after(DEADLINE_S):
+            document = await self._document(url, raw=raw, fresh=fresh, reading_on=start > 0)
+            text, notes = document.text, list(document.notes)
+            if start > len(text):
+                raise InputError(f"start is past the end: the page has {len(text)} characters.")
+            room = sys.maxsize
+            if max_chars:
+                room = max_chars - min(overhead(document), max_chars // 2)
+            next_start = None
+            if not text.strip():
+                notes.append("The page has no text.")
+            if query:
+                part, left_out = await self._extractors.best_passages(
+                    text, query, room, start=start, labelled=labelled
+                )
+                notes += _notes_on_matches(part, left_out, start)
+            else:
+                end = cut(text, start, room)
+                part, next_start = text[start:end], end if end < len(text) else None
+            return Page(document.url, document.title, part, start, next_start, len(text), (*notes,))
+        raise FetchError(
+            f"{for_message(url)} timed out: it could not be read within {DEADLINE_S:g} s. Try "
+            "again later, or use another source."
+        )
+
+    async def _document(self, url: str, *, raw: bool, fresh: bool, reading_on: bool) -> Document:
+        # With FETCH_ALLOW in the key, a server never gets a page that its own guard would refuse.
+        key = json.dumps([_FORMAT, url, raw, self._allowed])
+        note = None
+        if not fresh and (entry := await self._cache.get(_NAMESPACE, key)):
+            document = Document(**entry.value)
+            if not reading_on:
+                note = f"This is a cached copy, {describe_duration(entry.age_s)} old."
+        elif reading_on and not fresh and key in self._recent:
+            document = self._recent[key]
+        else:
+            document = await self._cache.single_flight(
+                _NAMESPACE, key, lambda: self._load(key, url, raw)
+            )
+            if reading_on and document != self._recent.get(key):
+                note = "The page was downloaded anew, so offsets from earlier replies may be off."
+        with suppress(ValueError):  # too large
+            self._recent[key] = document
+        return replace(document, notes=[*document.notes, note]) if note else document
+
+    async def _load(self, key: str, url: str, raw: bool) -> Document:
+        first = url
+        for _ in range(MAX_REDIRECTS + 1):
+            async with self._turn(url):
+                found = await self._read(url, raw)
+            if isinstance(found, Document):
+                if found.text.strip():
+                    await self._cache.put(_NAMESPACE, key, asdict(found))
+                return found
+            try:
+                url = follow(url, found.location)
+            except ValueError:
+                raise FetchError(
+                    f"{for_message(url)} redirects to something that is not an http or https URL."
+                ) from None
+        raise FetchError(
+            f"{for_message(first)} redirects more than {MAX_REDIRECTS} times. It may be a loop, or "
+            "need cookies; try another source."
+        )
+
+    async def _read(self, url: str, raw: bool) -> Document | Redirect:
+        body = await download(self._client, url)
+        if isinstance(body, Redirect):
+            return body
+        url = without_credentials(url)
+        page = await self._extractors.extract(body.content, body.content_type, url, raw=raw)
+        if page.redirect:
+            return Redirect(page.redirect)
+        return Document(url, page.title, page.text, page.notes)
+
+    @asynccontextmanager
+    async def _turn(self, url: str) -> AsyncIterator[None]:
+        """Held until the body is extracted, which bounds the bodies in memory too."""
+        host = urlsplit(url).hostname or ""
+        async with self._host_slots.setdefault(host, anyio.Semaphore(MAX_PER_HOST)), self._slots:
+            yield
+
+
+def _notes_on_matches(passages: str, left_out: int, start: int) -> Iterator[str]:
+    if start:
+        yield f"Only the text from start={start} on was searched."
+    if not passages:
+        yield "No section matches the query. Try other words, or leave query out to read the page."
+    elif left_out:
+        yield f"Weaker matches left out: {left_out}. Narrow the query, or raise max_chars."

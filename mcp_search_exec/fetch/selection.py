@@ -1,0 +1,203 @@
+"""Finds a page's main content.
+
+trafilatura judges which text belongs to it. Its own Markdown reflows code and loses headings and
+table rows, so its verdict is applied to the original tree instead.
+"""
+
+from __future__ import annotations
+
+import copy
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import trafilatura
+from lxml import etree
+from lxml.html import HtmlElement
+
+from .dom import BLOCKS, HEADINGS, body_of, count_text
+from .markdown import is_data_table
+
+_LANDMARKS = (".//*[@role='main']", ".//main", ".//article")
+_FURNITURE = (
+    ".//nav | .//*[@role='navigation' or @role='search' or @role='contentinfo' or @role='banner']"
+    " | .//footer[not(ancestor::blockquote)] | .//dialog | .//button[not(@aria-expanded)]"
+)
+_DOCUMENTATION_TOOLS = re.compile(
+    "docutils|sphinx|mkdocs|docusaurus|vitepress|rustdoc|javadoc|doxygen|starlight", re.IGNORECASE
+)
+# A run of this many letters does not turn up in the chosen text by chance.
+_DISTINCTIVE_LETTERS = 30
+_MAX_LINK_SHARE = 0.5
+_MIN_ARTICLE_CHARS = 200
+_SHORT_ARTICLE_CHARS = 500
+_MIN_SHARE = 0.2
+_MIN_SHARE_IF_SHORT = 0.5
+
+
+@dataclass(eq=False)
+class _Run:
+    """The text between two block boundaries, as the places in the tree that hold it."""
+
+    block: HtmlElement
+    places: list[tuple[HtmlElement, str]] = field(default_factory=list)
+    letters: str = ""
+    kept: bool = False
+
+
+def without_furniture(element: HtmlElement) -> HtmlElement:
+    """A copy with no menus, footers or buttons."""
+    element = copy.deepcopy(element)
+    for part in element.xpath(_FURNITURE):
+        part.drop_tree()
+    return element
+
+
+def documentation(root: HtmlElement) -> HtmlElement | None:
+    """The main element of a manual or technical article, all of which is wanted."""
+    generators = " ".join(root.xpath("head/meta[@name='generator']/@content"))
+    is_generated = _DOCUMENTATION_TOOLS.search(generators) or root.xpath(
+        "head/script[contains(@src, 'documentation_options')]"
+    )
+    for landmark in _LANDMARKS:
+        found: list[HtmlElement] = body_of(root).xpath(landmark)
+        if len(found) == 1 and (is_generated or found[0].find(".//pre") is not None):
+            return without_furniture(found[0])
+    return None
+
+
+def article(root: HtmlElement) -> HtmlElement | None:
+    """A copy of the part of the tree that holds the main text, with all other text removed."""
+    verdict = trafilatura.extract(root, include_comments=False, include_formatting=False) or ""
+    body = copy.deepcopy(body_of(root))
+    runs = list(_runs(body))
+    _keep_chosen(runs, verdict)
+    container = _innermost_holding([run for run in runs if run.kept], share=1.0)
+    if container is None:
+        return None
+    _keep_structure(runs, container)
+    for run in runs:
+        if not run.kept:
+            for element, attribute in run.places:
+                setattr(element, attribute, None)
+    for element in list(container.iterdescendants("table", "ul", "ol", "blockquote", "hr")):
+        if not count_text(element):
+            element.drop_tree()
+    # Part of a table or a list would lose its shape.
+    while container.tag in ("tr", "tbody", "thead"):
+        container = next(container.iterancestors())
+    return container
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFC", text))
+
+
+def _runs(body: HtmlElement) -> Iterator[_Run]:
+    blocks = [body]
+    run = _Run(body)
+    for event, element in etree.iterwalk(body, events=("start", "end")):
+        if element.tag in BLOCKS or element.tag == "br":
+            if (text := "".join(getattr(*place) for place in run.places)).strip():
+                run.letters = _letters(text)
+                yield run
+            if element.tag != "br" and event == "start":
+                blocks.append(element)
+            elif element.tag != "br":
+                blocks.pop()
+            run = _Run(blocks[-1] if blocks else body)
+        attribute = "text" if event == "start" else "tail"
+        if getattr(element, attribute):
+            run.places.append((element, attribute))
+
+
+def _keep_chosen(runs: list[_Run], verdict: str) -> None:
+    """Mark the runs that make up trafilatura's text."""
+    chosen = _letters(verdict)
+    lines = Counter(_letters(line) for line in re.split(r"[\n|]", verdict))
+    distinctive = [run for run in runs if len(run.letters) >= _DISTINCTIVE_LETTERS]
+    found = [run for run in distinctive if run.letters in lines or run.letters in chosen]
+
+    # Teasers and hidden layouts repeat the article, so each text is kept only as often as
+    # trafilatura kept it, and by preference where most of the article is.
+    core = _innermost_holding(found, share=0.7)
+    inside = set(core.iter()) if core is not None else set()
+    for run in sorted(runs, key=lambda run: run.block not in inside):
+        if run.letters and lines[run.letters] > 0:
+            run.kept = True
+            lines[run.letters] -= 1
+
+    # What is left, trafilatura joined to other text or took some words from.
+    said = "".join(run.letters for run in runs if run.kept)
+    for run in sorted(distinctive, key=lambda run: run.block not in inside):
+        ends = run.letters[:_DISTINCTIVE_LETTERS], run.letters[-_DISTINCTIVE_LETTERS:]
+        if not run.kept and any(0 < chosen.count(end) > said.count(end) for end in ends):
+            run.kept = True
+            said += run.letters
+
+
+def _letters_within(runs: list[_Run]) -> Counter[HtmlElement]:
+    held: Counter[HtmlElement] = Counter()
+    for run in runs:
+        for element in (run.block, *run.block.iterancestors()):
+            held[element] += len(run.letters)
+    return held
+
+
+def _innermost_holding(runs: list[_Run], share: float) -> HtmlElement | None:
+    """The smallest element that holds this share of the runs' text."""
+    held = _letters_within(runs)
+    needed = share * sum(len(run.letters) for run in runs)
+    holders = [element for element, letters in held.items() if letters >= needed]
+    return max(holders, key=lambda element: len(list(element.iterancestors())), default=None)
+
+
+def _keep_structure(runs: list[_Run], container: HtmlElement) -> None:
+    """Keep code, tables and lists whole, and the heading of whatever is kept."""
+    furniture = {part for top in container.xpath(f"{_FURNITURE} | .//aside") for part in top.iter()}
+    kept = _letters_within([run for run in runs if run.kept])
+    present = _letters_within(runs)
+    whole: set[HtmlElement] = set()
+    for element in container.iter("pre", "table", "ul", "ol", "dl", "p"):
+        if element in furniture or element in whole:
+            continue
+        is_mostly_kept = kept[element] > present[element] / 2
+        if element.tag == "table":
+            wanted = is_data_table(element) and (is_mostly_kept or not _is_mostly_links(element))
+        else:
+            wanted = is_mostly_kept or element.tag == "pre"
+        if wanted:
+            whole.update(element.iter())
+    inside = set(container.iter()) - furniture
+    next_is_kept = False
+    for run in reversed(runs):
+        if run.block in whole:
+            run.kept = True
+        elif next_is_kept and run.block.tag in HEADINGS and run.block in inside:
+            run.kept = run.kept or not _is_teaser(run.block)
+        next_is_kept = run.kept
+
+
+def _is_teaser(heading: HtmlElement) -> bool:
+    return bool(heading.xpath("(.//a | ancestor::a)[@href][not(contains(@href, '#'))]"))
+
+
+def _is_mostly_links(element: HtmlElement) -> bool:
+    return _count_linked(element) > _MAX_LINK_SHARE * count_text(element)
+
+
+def _count_linked(element: HtmlElement) -> int:
+    return sum(map(count_text, element.iter("a")))
+
+
+def is_enough(main: HtmlElement, page: HtmlElement) -> bool:
+    """Whether `main` is a believable share of `page`, which has no furniture."""
+    kept = count_text(main)
+    if kept < _MIN_ARTICLE_CHARS:
+        return kept >= count_text(page) * _MIN_SHARE_IF_SHORT
+    # Links are mostly menus, unless the page itself says that they are its main content.
+    declared = page.xpath(".//main | .//*[@role='main']")
+    wanted = max([count_text(page) - _count_linked(page), *map(count_text, declared)])
+    return kept >= wanted * (_MIN_SHARE_IF_SHORT if kept < _SHORT_ARTICLE_CHARS else _MIN_SHARE)

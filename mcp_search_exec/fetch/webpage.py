@@ -1,0 +1,114 @@
+"""An HTML page as Markdown: its main content if that can be found, and otherwise all of it."""
+
+from __future__ import annotations
+
+import html
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from lxml.html import HtmlElement
+
+from ..errors import FetchError
+from . import dom, selection
+from .markdown import to_markdown
+from .page import Extracted
+
+# Formatting takes time and memory for each element.
+MAX_TAGS = 200_000
+
+_SHORT_PAGE_CHARS = 500
+_NEARLY_EMPTY_CHARS = 200
+_MAX_REFRESH_DELAY_S = 5
+_REFRESH = re.compile(r"""\s*(\d{1,9})[\d.]*\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.I)
+_PLACEHOLDER = re.compile(
+    r"^\W*(loading|please wait|just a moment|(正在)?加载中?)?\W*$"
+    r"|(enable|requires?|needs?|turn on|without|启用|开启)\W*(javascript|js\b)"
+    r"|javascript (is|must be) (required|disabled|enabled|not available)",
+    re.IGNORECASE,
+)
+_TOKEN = re.compile(
+    r"<!--.*?(?:-->|\Z)|<(script|style|title|svg)\b.*?(?:</\1\s*>|\Z)|</?([a-z!?][\w-]*)[^>]*>?",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+def read_html(source: str, url: str) -> Extracted:
+    root = dom.parse(source) if source.count("<") - source.count("</") <= MAX_TAGS else None
+    if root is None:
+        return _as_plain_text(source)
+    title = _title(root)
+    redirect = _refresh_target(root, url)
+    has_scripts = bool(root.xpath("//script[not(contains(@type, 'json'))]"))
+    embedded = max(_embedded_articles(root), key=len, default="")
+    for fallback in dom.body_of(root).iter("noscript"):
+        # Forums put the whole thread here, for readers that run no scripts.
+        if dom.count_text(fallback) > _SHORT_PAGE_CHARS and fallback.find(".//p") is not None:
+            fallback.tag = "div"
+    dom.tidy(root, url)
+    page = selection.without_furniture(dom.body_of(root))
+    page_chars = dom.count_text(page)
+
+    notes = []
+    if page_chars < _NEARLY_EMPTY_CHARS:
+        if redirect:
+            return Extracted("", redirect=redirect)
+        if len(embedded) > _NEARLY_EMPTY_CHARS:
+            return Extracted(embedded, title)
+        if has_scripts and _PLACEHOLDER.search(" ".join(page.text_content().split())):
+            raise FetchError(
+                "The page needs JavaScript to show its content, and scripts are not run. Try "
+                "another source, or raw=true to look for data in the page's source."
+            )
+        if has_scripts:
+            notes.append("The page has little text; it may need JavaScript, which is not run.")
+    if page_chars < _SHORT_PAGE_CHARS:
+        return Extracted(to_markdown(page if page_chars else dom.body_of(root)), title, notes)
+    for find in (selection.documentation, selection.article):
+        main = find(root)
+        if main is not None and selection.is_enough(main, page):
+            return Extracted(to_markdown(main), title)
+    return Extracted(
+        to_markdown(page), title, ["No main content stood out; this is the whole page."]
+    )
+
+
+def _title(root: HtmlElement) -> str:
+    sources = ("//title[not(ancestor::svg)]", "//meta[@property='og:title']/@content", "//h1")
+    return next(filter(None, (root.xpath(f"normalize-space({path})") for path in sources)), "")
+
+
+def _refresh_target(root: HtmlElement, url: str) -> str | None:
+    for meta in root.iter("meta"):
+        refresh = _REFRESH.match(meta.get("content", ""))
+        if refresh and meta.get("http-equiv", "").lower() == "refresh":
+            target = dom.absolute(url, refresh[2])
+            if int(refresh[1]) <= _MAX_REFRESH_DELAY_S and target != url:
+                return target
+    return None
+
+
+def _embedded_articles(root: HtmlElement) -> Iterator[str]:
+    """Article text that the page offers to search engines as JSON-LD."""
+    for script in root.xpath("//script[@type='application/ld+json']/text()"):
+        for quoted in re.findall(r'"articleBody"\s*:\s*("(?:[^"\\]++|\\.)*+")', script):
+            with suppress(ValueError):
+                yield _strip_tags(json.loads(quoted, strict=False))
+
+
+def _as_plain_text(source: str) -> Extracted:
+    title = re.search(r"<title>([^<]*)", source, re.IGNORECASE)
+    note = "The page is too large or too deeply nested to format; this is all its text, plain."
+    return Extracted(_strip_tags(source), html.unescape(title[1]) if title else "", [note])
+
+
+def _strip_tags(source: str) -> str:
+    def separator(token: re.Match[str]) -> str:
+        tag = (token[2] or "").lower()
+        if tag in ("td", "th"):
+            return "" if token[0].startswith("</") else " | "
+        return "\n" if tag in dom.BLOCKS or tag == "br" else "^" if token[0] == "<sup>" else ""
+
+    lines = html.unescape(_TOKEN.sub(separator, source)).split("\n")
+    return "\n".join(line.rstrip() for line in lines if line.strip())
