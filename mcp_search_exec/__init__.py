@@ -10,12 +10,21 @@ if TYPE_CHECKING:
         BusyError,
         FetchError,
         InputError,
+        ProviderError,
         SandboxError,
         SearchError,
         SettingsError,
         ToolError,
     )
     from .fetch.page import Page
+    from .search.provider import (
+        Provider,
+        ProviderPage,
+        ProviderRequest,
+        ProviderResponse,
+        SearchQuery,
+    )
+    from .search.results import SearchResult, SearchResults
     from .settings import Settings
 
 __all__ = [
@@ -23,14 +32,22 @@ __all__ = [
     "FetchError",
     "InputError",
     "Page",
+    "Provider",
+    "ProviderError",
+    "ProviderPage",
+    "ProviderRequest",
+    "ProviderResponse",
     "SandboxError",
     "SearchError",
+    "SearchQuery",
+    "SearchResult",
+    "SearchResults",
     "Settings",
     "SettingsError",
     "ToolError",
 ]
 
-_MODULES = (".errors", ".fetch.page", ".settings")
+_MODULES = (".errors", ".fetch.page", ".search.provider", ".search.results", ".settings")
 
 
 def __getattr__(name: str) -> object:

@@ -4,20 +4,27 @@ from __future__ import annotations
 
 import json
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
-from typing import Self
+from typing import Any, Self
 
 from .cache.cache import Cache
 from .cache.sqlite import SqliteStore
 from .caller import Caller
-from .errors import InputError, ToolError
+from .errors import InputError, SettingsError, ToolError
 from .fetch.fetcher import Fetcher
 from .fetch.page import Page
-from .settings import Settings
+from .net import Client
+from .search.pacing import MemoryPacer
+from .search.provider import Provider
+from .search.results import SearchResults
+from .search.searcher import Searcher
+from .search.sources import choose_sources
+from .settings import PREFIX, Settings
 from .text import scrub, shorten
 from .tools.fetch_page import FetchPage
 from .tools.tool import Definition, Reply, Tool
+from .tools.web_search import WebSearch
 
 logger = logging.getLogger(__name__)
 
@@ -25,8 +32,12 @@ logger = logging.getLogger(__name__)
 class Toolbox:
     """The tools, for use inside `async with`. It runs on asyncio."""
 
-    def __init__(self, settings: Settings | None = None) -> None:
+    def __init__(
+        self, settings: Settings | None = None, *, providers: Sequence[Provider] = ()
+    ) -> None:
         self._settings = settings or Settings()
+        self._providers = tuple(providers)
+        self._searcher: Searcher | None = None
         self._services = AsyncExitStack()
         self._tools: dict[str, Tool] = {}
 
@@ -35,6 +46,11 @@ class Toolbox:
         self._services.push_async_callback(cache.aclose)
         fetcher = Fetcher(self._settings, cache)
         self._services.push_async_callback(fetcher.aclose)
+        if "web_search" in self._settings.tools:
+            sources = choose_sources(self._settings, self._providers)
+            client = await self._services.enter_async_context(Client(self._settings.env))
+            self._searcher = Searcher(sources, client, cache, MemoryPacer())
+            self._tools["web_search"] = WebSearch(self._searcher, self._settings.max_chars)
         self._fetch_page = FetchPage(fetcher, self._settings)
         if "fetch_page" in self._settings.tools:
             self._tools["fetch_page"] = self._fetch_page
@@ -43,6 +59,52 @@ class Toolbox:
     async def __aexit__(self, *_: object) -> None:
         # The body's exception is not passed on, or task groups would wrap it in an ExceptionGroup.
         await self._services.aclose()
+
+    async def search(
+        self,
+        query: str,
+        *,
+        num_results: int = 5,
+        topic: str = "general",
+        search_depth: str = "basic",
+        days: int | None = None,
+        language: str | None = None,
+        country: str | None = None,
+        page: int = 1,
+        safe_search: bool | None = None,
+        include_domains: Sequence[str] = (),
+        exclude_domains: Sequence[str] = (),
+        include_content: bool = False,
+        fresh: bool = False,
+        provider: str | None = None,
+        start_index: int = 1,
+        params: Mapping[str, Any] | None = None,
+    ) -> SearchResults:
+        """Search the web, with safe search on unless it is turned off.
+
+        Pages are counted from result `start_index`; the first result is 1. `params` are extra
+        provider parameters, laid over the configured ones.
+        """
+        tool = self._tools.get("web_search")
+        if not isinstance(tool, WebSearch):
+            raise SettingsError(f"web_search needs an open Toolbox, and a place in {PREFIX}TOOLS.")
+        arguments = {
+            "query": query,
+            "num_results": num_results,
+            "topic": topic,
+            "search_depth": search_depth,
+            "days": days,
+            "language": language,
+            "country": country,
+            "page": page,
+            "safe_search": safe_search,
+            "include_domains": include_domains,
+            "exclude_domains": exclude_domains,
+            "include_content": include_content,
+            "fresh": fresh,
+            "provider": provider,
+        }
+        return await tool.run(arguments, start_index=start_index, params=params)
 
     async def fetch(
         self,

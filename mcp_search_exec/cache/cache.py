@@ -64,14 +64,16 @@ class Cache:
         self._counting: asyncio.Task[None] | None = None
         self._warned = False
 
-    async def get(self, namespace: str, key: str) -> Entry | None:
-        """The entry, unless it has expired. Counts as a hit or a miss."""
+    async def get(
+        self, namespace: str, key: str, usable: Callable[[Any], bool] = lambda _: True
+    ) -> Entry | None:
+        """The entry, unless it has expired or its value is not `usable`. Counts a hit or miss."""
         if not self.ttl_s:
             return None
         entry = await self.get_even_if_expired(namespace, key)
         if self._counting is None:
             self._counting = asyncio.create_task(self._save_counts_soon())
-        if entry is None or entry.expired:
+        if entry is None or entry.expired or not usable(entry.value):
             self._lookups[namespace].misses += 1
             return None
         self._lookups[namespace].hits += 1

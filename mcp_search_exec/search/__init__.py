@@ -1,0 +1,1 @@
+"""Web search over several providers, with pacing, failover and caching."""

@@ -1,0 +1,162 @@
+"""One request to one provider: waiting for a turn, sending it and parsing the reply."""
+
+from __future__ import annotations
+
+import json
+import logging
+import math
+import time
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any
+
+import anyio
+
+from ..errors import ProviderError
+from ..net import Client, NetworkError, read_body
+from .pacing import Pacer
+from .provider import ProviderPage, ProviderRequest, ProviderResponse, SearchQuery
+from .sources import Source
+
+logger = logging.getLogger(__name__)
+
+MAX_REPLY_BYTES = 5 << 20
+_PARSE_IN_THREAD_BYTES = 128 << 10
+# Requests that leave exactly on the limit can arrive just over it.
+_PACE_MARGIN = 1.05
+_THROTTLED_LIMIT = (1, 1.0)
+
+
+class Hung(ProviderError):
+    """No whole reply came in time."""
+
+    def __init__(self, timeout_s: float) -> None:
+        super().__init__("outage", f"no answer within {round(timeout_s, 1):g} s")
+
+
+class NotSent(Exception):
+    """The request did not get its turn: the queue is too long, or the provider began to rest."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    """How long a request may queue and then take, and the `deadline` for both on anyio's clock.
+
+    A `throttled` request, one that was refused as too fast before, goes at a slower pace.
+    """
+
+    queue_s: float
+    timeout_s: float
+    deadline: float
+    throttled: bool = False
+
+
+class Exchange:
+    def __init__(self, client: Client, pacer: Pacer) -> None:
+        self._client = client
+        self._pacer = pacer
+        self._queues: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
+
+    async def ask(
+        self, source: Source, query: SearchQuery, terms: Terms
+    ) -> tuple[ProviderRequest, ProviderPage]:
+        """Raises `ProviderError` or `NotSent`."""
+        try:
+            request = source.provider.request(query)
+        except ProviderError:
+            raise
+        except Exception as error:
+            _log_fault(source, error)
+            raise ProviderError("bad_request", "its request could not be built") from None
+        # Before taking a turn, or the slow first use would bunch the first requests together.
+        await self._client.prepare()
+        await self._wait_for_turn(source, terms)
+        timeout_s = min(terms.timeout_s, terms.deadline - anyio.current_time())
+        with anyio.move_on_after(timeout_s):
+            response = await self._send(source, request, query.params)
+            if len(response.body) < _PARSE_IN_THREAD_BYTES:
+                return request, _parse(source, query, response)
+            return request, await anyio.to_thread.run_sync(
+                _parse, source, query, response, abandon_on_cancel=True
+            )
+        raise Hung(timeout_s)
+
+    async def _wait_for_turn(self, source: Source, terms: Terms) -> None:
+        with anyio.move_on_after(terms.queue_s) as patience:
+            if terms.throttled:
+                await self._queue(f"{source.name} throttled", *_THROTTLED_LIMIT)
+            if source.rate_limit:
+                await self._queue(source.name, *source.rate_limit)
+        failure = await self._pacer.last_failure(source.name)
+        if patience.cancelled_caught or (failure and failure.firm and failure.rest_s):
+            raise NotSent
+
+    async def _queue(self, lane: str, requests: int, window_s: float) -> None:
+        async with self._queues[lane]:
+            while wait_s := await self._pacer.take_turn(lane, requests, window_s * _PACE_MARGIN):
+                await anyio.sleep(wait_s)
+
+    async def _send(
+        self, source: Source, request: ProviderRequest, extra: Mapping[str, Any]
+    ) -> ProviderResponse:
+        method, params = "POST", request.params
+        body: dict[str, Any] = {}
+        if request.json is not None:
+            body["json"] = _present({**extra, **request.json})
+        elif request.form is not None:
+            body["data"] = _as_text({**extra, **request.form})
+        else:
+            method, params = "GET", {**extra, **params}
+        try:
+            async with self._client.stream(
+                method,
+                source.base_url + request.path,
+                headers={**source.headers, **request.headers},
+                params=_as_text(params) or None,
+                **body,
+            ) as response:
+                return ProviderResponse(
+                    status=response.status_code,
+                    headers=dict(response.headers),
+                    body=await read_body(response, MAX_REPLY_BYTES),
+                )
+        except NetworkError as error:
+            raise ProviderError("outage", str(error)) from None
+
+
+def _present(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _as_text(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: json.dumps(value) if isinstance(value, dict) else value
+        for name, value in _present(fields).items()
+    }
+
+
+def _parse(source: Source, query: SearchQuery, response: ProviderResponse) -> ProviderPage:
+    try:
+        return source.provider.parse(query, response)
+    except ProviderError as error:
+        if (asked_s := _retry_after_s(response.headers.get("retry-after", ""))) is not None:
+            error.retry_after_s = asked_s
+        raise
+    except Exception as error:
+        _log_fault(source, error)
+        raise ProviderError("outage", "its reply could not be read") from None
+
+
+def _log_fault(source: Source, error: Exception) -> None:
+    logger.warning("%s raised %s", source.name, source.cleaner.reason(repr(error)))
+
+
+def _retry_after_s(header: str) -> float | None:
+    try:
+        moment = parsedate_tz(header)
+        seconds = mktime_tz(moment) - time.time() if moment else float(header)
+    except (ValueError, OverflowError):
+        return None
+    return max(seconds, 0) if math.isfinite(seconds) else None

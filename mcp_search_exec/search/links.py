@@ -1,0 +1,125 @@
+"""Result links and domain filters."""
+
+from __future__ import annotations
+
+import base64
+import re
+from collections.abc import Iterable
+from urllib.parse import SplitResult, parse_qs, quote, unquote, urlsplit
+
+from ..errors import InputError
+from ..text import shorten
+
+MAX_DOMAINS = 150
+_MAX_URL_CHARS = 2000
+_MAX_WRAPPERS = 3
+
+# Each is matched against a link's host and path.
+_GOOGLE = r"(?:www\.|news\.)?google\.(?:com|[a-z]{2}|com?\.[a-z]{2})"
+_WRAPPER = re.compile(
+    rf"{_GOOGLE}/(?:url|goto)|(?:\w+\.)?duckduckgo\.com/l/?"
+    r"|(?:\w+\.)?bing\.com/(?:ck/a|news/apiclick\.aspx)|(?:\w+\.)?baidu\.com/link"
+    r"|r\.search\.yahoo\.com/.*"
+)
+_AD = re.compile(
+    rf"{_GOOGLE}/aclk|(?:www\.)?googleadservices\.com/.*|(?:\w+\.)?duckduckgo\.com/y\.js"
+    r"|(?:\w+\.)?bing\.com/acli?c?k|(?:\w+\.)?baidu\.com/baidu\.php|ad\.doubleclick\.net/.*"
+)
+_TRACKER = re.compile(r"(?:utm_\w+|gclid|fbclid|msclkid|srsltid)=")
+_HOST = re.compile(r"[\w-]+(?:\.[\w-]+)*|[\da-f:]+", re.ASCII)
+
+
+def clean_url(url: object) -> str | None:
+    """The address that a link leads to, without trackers. None for an ad or an unusable link."""
+    for _ in range(_MAX_WRAPPERS + 1):
+        if not isinstance(url, str):
+            return None
+        url = url.strip().replace("&amp;", "&").replace(" ", "%20")
+        if url.startswith(("/goto?", "/url?")):
+            url = f"https://www.google.com{url}"
+        elif url.startswith("//"):
+            url = f"https:{url}"
+        parts = _split(url)
+        if parts is None or _AD.fullmatch(_place(parts)):
+            return None
+        if not (_WRAPPER.fullmatch(_place(parts)) and (target := _target(parts))):
+            return _without_trackers(url, parts) if len(url) <= _MAX_URL_CHARS else None
+        url = target
+    return None
+
+
+def hides_its_target(url: str) -> bool:
+    """Whether a cleaned link is still a search engine's redirect."""
+    return bool(_WRAPPER.fullmatch(_place(urlsplit(url))))
+
+
+def identity(url: str) -> str:
+    """The same for all the usual spellings of one page's address."""
+    parts = urlsplit(url)
+    site = parts.netloc.lower().removeprefix("www.")
+    route = parts.fragment if parts.fragment.startswith(("/", "!")) else ""
+    return f"{site}{unquote(parts.path).rstrip('/')}?{parts.query}#{route}"
+
+
+def is_within(url: str, domains: Iterable[str]) -> bool:
+    host = f".{_ascii_host(urlsplit(url))}"
+    return any(host.endswith(f".{domain}") for domain in domains)
+
+
+def read_domains(argument: str, typed: list[str]) -> tuple[tuple[str, ...], list[str]]:
+    """Bare domains from the likes of `https://www.a.org/` and `*.a.org`, and notes."""
+    words = [word for item in typed for word in item.split()]
+    if len(words) > MAX_DOMAINS:
+        raise InputError(f"{argument} takes at most {MAX_DOMAINS} domains, not {len(words)}.")
+    domains, had_path = set(), False
+    for word in words:
+        bare = re.sub(r"^(?:-?site:)?(?:\w+://)?(?:\*?\.|www\.(?=.+\.))?", "", word.lower())
+        parts = _split(f"https://{bare}")
+        if parts is None:
+            raise InputError(
+                f"{argument} must list domains such as example.org, not {shorten(word, 60)!r}."
+            )
+        domains.add(_ascii_host(parts))
+        had_path = had_path or bool(parts.path.strip("/*"))
+    notes = [f"{argument} matches whole domains; paths were dropped."] if had_path else []
+    return tuple(sorted(domains)), notes
+
+
+def _split(url: str) -> SplitResult | None:
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and _HOST.fullmatch(_ascii_host(parts))
+    except ValueError:
+        return None
+    return parts if usable and not re.search(r"[\x00-\x1f\ud800-\udfff]", url) else None
+
+
+def _ascii_host(parts: SplitResult) -> str:
+    host = (parts.hostname or "").rstrip(".")
+    return host if host.isascii() else host.encode("idna").decode("ascii")
+
+
+def _place(parts: SplitResult) -> str:
+    return f"{parts.hostname}{parts.path}"
+
+
+def _target(wrapper: SplitResult) -> str | None:
+    fields = {name: values[0] for name, values in parse_qs(wrapper.query).items()}
+    candidates = [fields.get(name, "") for name in ("uddg", "url", "q")]
+    if yahoo := re.search(r"/RU=([^/]+)", wrapper.path):
+        candidates.append(unquote(yahoo[1]))
+    if bing := re.fullmatch(r"a1([\w-]+)=*", fields.get("u", ""), re.ASCII):
+        try:
+            candidates.append(base64.urlsafe_b64decode(bing[1] + "==").decode("utf-8"))
+        except ValueError:
+            return None
+    return next((url for url in candidates if url.startswith(("http://", "https://"))), None)
+
+
+def _without_trackers(url: str, parts: SplitResult) -> str:
+    if _TRACKER.search(parts.query):
+        kept = [field for field in parts.query.split("&") if not _TRACKER.match(field)]
+        url = parts._replace(query="&".join(kept)).geturl()
+    if url.isprintable():
+        return url
+    return "".join(char if char.isprintable() else quote(char) for char in url)

@@ -1,0 +1,187 @@
+"""One provider's cleaned results for a query, gathered from the top a page at a time.
+
+Our pages are cut from this list. Jumping to a provider's own page would repeat or lose results,
+because its pages vary in length and cleaning removes some of what they hold.
+"""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, get_args
+from urllib.parse import urlsplit
+
+from ..errors import ProviderError
+from .cleaning import Cleaner
+from .dates import days_ago, iso_date
+from .links import clean_url, hides_its_target, identity, is_within
+from .provider import Ability, ProviderPage, ProviderRequest, SearchQuery
+from .results import SearchResult
+from .sources import Source
+
+MAX_DEPTH = 100
+_TITLE_CHARS = 200
+_SNIPPET_CHARS = {"basic": 800, "advanced": 1600}
+_ANSWER_CHARS = 1200
+_NOTE_CHARS = 200
+_SPARE_REQUESTS = 2
+_RESULTS_PER_REQUEST = 5
+_COUNT_WHEN_FILTERING = 20
+
+# What to leave out, in turn, when a provider refuses a request. The domains are still enforced.
+_CONCESSIONS: tuple[dict[str, Any], ...] = (
+    {"language": None, "country": None},
+    {"include_domains": (), "exclude_domains": ()},
+)
+
+Ask = Callable[[SearchQuery], Awaitable[tuple[ProviderRequest, ProviderPage]]]
+
+
+@dataclass
+class Listing:
+    """Holds only what JSON can, so that `vars(listing)` is its cached form.
+
+    `depth` is how many results have been sought, which may be more than were found. `ignored`
+    names what the provider did not apply, and `withheld` what it refused to be sent.
+    """
+
+    provider: str
+    gathered_at: float = field(default_factory=lambda: time.time())
+    results: list[dict[str, Any]] = field(default_factory=list)
+    answer: str | None = None
+    total: int | None = None
+    metadata: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)
+    withheld: dict[str, Any] = field(default_factory=dict)
+    cursor: Any = None
+    depth: int = 0
+
+    def reaches(self, depth: int) -> bool:
+        return depth <= max(self.depth, len(self.results))
+
+    def note(self, note: str) -> None:
+        if note and note not in self.notes:
+            self.notes.append(note)
+
+
+async def gather(listing: Listing, source: Source, query: SearchQuery, ask: Ask) -> None:
+    """Extend the listing to `query.count` results. What was gathered before a failure stays."""
+    query = replace(query, params={**source.params, **query.params})
+    missing = query.count - len(listing.results)
+    for _ in range(math.ceil(missing / _RESULTS_PER_REQUEST) + _SPARE_REQUESTS):
+        page = await _next_page(listing, source, query, ask)
+        added_something_new = _absorb(listing, page, query, source.cleaner)
+        # A provider that repeats itself has run out, whatever its cursor says.
+        listing.cursor = page.next_cursor if added_something_new or not page.results else None
+        if listing.cursor is None or len(listing.results) >= query.count:
+            break
+    else:
+        listing.note(f"Stopped reading {source.name}'s pages; it may have more results.")
+    listing.depth = query.count
+
+
+async def _next_page(
+    listing: Listing, source: Source, query: SearchQuery, ask: Ask
+) -> ProviderPage:
+    first_refusal = None
+    for withheld in _ways_to_ask(listing, source, query):
+        sent = replace(query, cursor=listing.cursor, **withheld)
+        lacking = {*get_args(Ability)} - {*source.provider.abilities} | withheld.keys()
+        try:
+            request, page = await ask(_with_room_to_filter(sent, query, lacking))
+        except ProviderError as error:
+            if error.kind != "bad_request":
+                raise
+            first_refusal = first_refusal or error
+            continue
+        listing.withheld = withheld
+        listing.ignored = sorted({*lacking, *request.ignored})
+        for note in (*request.notes, *page.notes):
+            listing.note(source.cleaner.text(note, _NOTE_CHARS))
+        return page
+    assert first_refusal
+    raise first_refusal
+
+
+def _ways_to_ask(listing: Listing, source: Source, query: SearchQuery) -> Iterator[dict[str, Any]]:
+    withheld = listing.withheld
+    yield withheld
+    if listing.cursor is None:
+        for concession in _CONCESSIONS:
+            if more := {
+                name: blank
+                for name, blank in concession.items()
+                if getattr(query, name) and name in source.provider.abilities
+            }:
+                withheld = {**withheld, **more}
+                yield withheld
+
+
+def _with_room_to_filter(sent: SearchQuery, query: SearchQuery, lacking: set[str]) -> SearchQuery:
+    """Ask for spare results if some will be filtered out here."""
+    if any(
+        getattr(query, name) and name in lacking
+        for name in ("days", "include_domains", "exclude_domains")
+    ):
+        return replace(sent, count=min(max(2 * query.count, _COUNT_WHEN_FILTERING), MAX_DEPTH))
+    return sent
+
+
+def _absorb(listing: Listing, page: ProviderPage, query: SearchQuery, cleaner: Cleaner) -> bool:
+    """Add a page's results, and say whether it had any that were not listed already."""
+    cleaned = [
+        result for raw in page.results[:MAX_DEPTH] if (result := _clean(raw, query, cleaner))
+    ]
+    if page.results and not cleaned and not listing.results:
+        raise ProviderError("outage", "none of its results had a usable link")
+
+    listed = {identity(result["url"]) for result in listing.results}
+    any_new, all_wanted = False, True
+    for result in cleaned:
+        if (key := identity(result.url)) not in listed:
+            listed.add(key)
+            any_new = True
+            if _is_wanted(result, query, listing):
+                listing.results.append(dict(vars(result)))
+            else:
+                all_wanted = False
+
+    # The answer may rest on a result that was filtered out.
+    if all_wanted:
+        listing.answer = listing.answer or cleaner.text(page.answer, _ANSWER_CHARS) or None
+    if listing.total is None and type(page.total) is int and page.total > 0:
+        listing.total = page.total
+    for name, value in page.metadata.items():
+        if text := cleaner.text(value, _NOTE_CHARS):
+            listing.metadata.setdefault(name, text)
+    return any_new
+
+
+def _clean(raw: SearchResult, query: SearchQuery, cleaner: Cleaner) -> SearchResult | None:
+    url = clean_url(raw.url)
+    if url is None or cleaner.redact(url) != url:
+        return None
+    return SearchResult(
+        title=cleaner.text(raw.title, _TITLE_CHARS) or urlsplit(url).hostname or url,
+        url=url,
+        snippet=cleaner.text(raw.snippet, _SNIPPET_CHARS[query.search_depth]),
+        published=iso_date(raw.published),
+    )
+
+
+def _is_wanted(result: SearchResult, query: SearchQuery, listing: Listing) -> bool:
+    if query.days and result.published and "days" in listing.ignored:
+        oldest = days_ago(query.days).isoformat()
+        if result.published < oldest[: len(result.published)]:
+            return False
+    if not (query.include_domains or query.exclude_domains):
+        return True
+    if hides_its_target(result.url):
+        listing.note("Some links hide their target, so could not be checked against the domains.")
+        return not query.include_domains and "exclude_domains" not in listing.ignored
+    # Checked even where the provider filters, because providers let other sites slip through.
+    included = not query.include_domains or is_within(result.url, query.include_domains)
+    return included and not is_within(result.url, query.exclude_domains)

@@ -1,0 +1,105 @@
+"""The Brave Search API."""
+
+from __future__ import annotations
+
+from ...errors import FailureKind, ProviderError
+from ..dates import days_ago
+from ..locales import bare_language
+from ..provider import ProviderPage, ProviderRequest, ProviderResponse, SearchQuery
+from .base import BuiltIn
+from .engines import chinese_by_script, respelt
+from .replies import dig, first_text, read_results, titled, whole_number
+from .requests import DOMAINS, LOCALE, exact_span, fields, unless, with_site_operators
+
+_PAGE_SIZE = 20
+_LAST_PAGE = 9
+_COUNTRIES = """
+AR AT AU BE BR CA CH CL CN DE DK ES FI FR GB HK ID IN IT JP KR MX MY NL NO NZ PH PL PT RU SA SE TR
+TW US ZA
+"""
+_LANGUAGES = """
+ar bg bn ca cs da de en es et eu fi fr gl gu he hi hr hu is it kn ko lt lv ml mr ms nb nl pa pl ro
+ru sk sl sr sv ta te th tr uk vi
+"""
+_OWN_CODES = {"en-GB": "en-gb", "ja": "jp", "no": "nb", "pt": "pt-br", "pt-PT": "pt-pt"}
+_KINDS: dict[str, FailureKind] = {
+    "SUBSCRIPTION_TOKEN_INVALID": "bad_key",
+    "USAGE_LIMIT_EXCEEDED": "quota_spent",
+    "QUOTA_LIMITED": "quota_spent",
+}
+
+
+class Brave(BuiltIn):
+    name = "brave"
+    base_url = "https://api.search.brave.com"
+    key_variables = ("BRAVE_API_KEY", "BRAVE_SEARCH_API_KEY")
+    rate_limit = (1, 1)
+    abilities = ("news", "days", *LOCALE, "safe_search", *DOMAINS)
+
+    def request(self, query: SearchQuery) -> ProviderRequest:
+        wording = with_site_operators(query, max_chars=400, max_words=50)
+        news = query.topic == "news"
+        language = query.language and _language(query.language)
+        country = query.country if query.country in _COUNTRIES.split() else None
+        params = fields(
+            query,
+            {"safesearch": "strict"}
+            if news
+            else {"safesearch": "moderate", "text_decorations": False},
+            q=wording.text,
+            count=_PAGE_SIZE,
+            offset=query.cursor,
+            search_lang=language,
+            country=country,
+            safesearch=None if query.safe_search else "off",
+            freshness=query.days and _freshness(query.days),
+        )
+        return ProviderRequest(
+            f"/res/v1/{'news' if news else 'web'}/search",
+            params=params,
+            headers={"X-Subscription-Token": self.key, "Accept": "application/json"},
+            ignored=[*wording.ignored, *unless(language=language, country=country)],
+            notes=wording.notes,
+        )
+
+    def parse(self, query: SearchQuery, response: ProviderResponse) -> ProviderPage:
+        data = response.json()
+        error = dig(data, "error")
+        if kind := _KINDS.get(first_text(error, "code")):
+            raise ProviderError(kind)
+        if response.status == 429:
+            # The first figure is for the second's limit. The month's can be 0 on a healthy key.
+            reset = response.headers.get("x-ratelimit-reset", "").partition(",")[0]
+            raise ProviderError("too_fast", retry_after_s=whole_number(reset.strip()))
+        response.raise_for_status(first_text(error, "detail"))
+
+        items = dig(data, "results") if query.topic == "news" else dig(data, "web", "results")
+        if items is None and (
+            dig(data, "type") in ("search", "news") or dig(data, "query", "original")
+        ):
+            items = dig(data, "news", "results") or []
+        results = read_results(
+            items, url="url", snippet=("description",), published=("page_age", "age")
+        )
+        page = query.cursor or 0
+        more = dig(data, "query", "more_results_available")
+        if more is None:
+            more = len(results) >= _PAGE_SIZE
+        infobox = dig(data, "infobox", "results", 0)
+        return ProviderPage(
+            results,
+            answer=titled(first_text(infobox, "title"), first_text(infobox, "long_desc")),
+            next_cursor=page + 1 if more and results and page < _LAST_PAGE else None,
+            notes=respelt(first_text(dig(data, "query"), "altered")),
+        )
+
+
+def _language(tag: str) -> str | None:
+    bare = bare_language(tag)
+    own = chinese_by_script(tag) or _OWN_CODES.get(tag) or _OWN_CODES.get(bare)
+    return own or (bare if bare in _LANGUAGES.split() else None)
+
+
+def _freshness(days: int) -> str:
+    span = exact_span(days)
+    return f"p{span[0]}" if span else f"{days_ago(days)}to{days_ago(0)}"

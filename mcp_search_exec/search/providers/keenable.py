@@ -1,0 +1,62 @@
+"""Keenable, with a key or without."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+
+from ...errors import ProviderError
+from ...settings import APP_NAME
+from ..dates import days_ago
+from ..provider import ProviderPage, ProviderRequest, ProviderResponse, SearchQuery
+from .base import BuiltIn
+from .replies import dig, first_text, read_results
+from .requests import fields, unless
+
+
+class Keenable(BuiltIn):
+    name = "keenable"
+    base_url = "https://api.keenable.ai"
+    key_variables = ("KEENABLE_API_KEY",)
+    needs_key = False
+    rate_limit = (10, 1)
+    abilities = ("days", "include_domains")
+
+    def request(self, query: SearchQuery) -> ProviderRequest:
+        site = query.include_domains[0] if len(query.include_domains) == 1 else None
+        body = fields(
+            query,
+            {},
+            query=query.text,
+            # It takes one site. Several are filtered afterwards, from as many results as it gives.
+            max_results=50 if query.include_domains and not site else min(query.count, 50),
+            site=site,
+            published_after=query.days and days_ago(query.days).isoformat(),
+        )
+        return ProviderRequest(
+            "/v1/search" if self.key else "/v1/search/public",
+            json=body,
+            headers={"X-API-Key": self.key} if self.key else {"X-Keenable-Title": APP_NAME},
+            ignored=unless(include_domains=site),
+        )
+
+    def parse(self, query: SearchQuery, response: ProviderResponse) -> ProviderPage:
+        data = response.json()
+        if response.status == 429:
+            reset = response.headers.get("x-ratelimit-reset", "")
+            raise ProviderError("too_fast", retry_after_s=_seconds_until(reset))
+        response.raise_for_status(first_text(data, "message", "error"))
+        return ProviderPage(
+            read_results(
+                dig(data, "results"),
+                url="url",
+                snippet=("snippet", "description"),
+                published=("published_at",),
+            )
+        )
+
+
+def _seconds_until(timestamp: str) -> float | None:
+    try:
+        return max(0.0, (datetime.fromisoformat(timestamp) - datetime.now(UTC)).total_seconds())
+    except (ValueError, TypeError):
+        return None

@@ -1,0 +1,99 @@
+"""The text of a `web_search` reply.
+
+Only our own lines start at the margin. A result's text is one indented line, or quoted lines, so
+it cannot pass for another result or for a note.
+"""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..search.cleaning import one_line
+from ..search.results import SearchResult, SearchResults
+from ..text import describe_duration, shorten
+
+_INDENT = "   "
+_QUOTE = f"{_INDENT}> "
+_QUERY_CHARS = 100
+_MIN_TEXT_CHARS = 20
+_SNIPPET_CHARS_BESIDE_CONTENT = 200
+_LIKE_OUR_OWN = re.compile(
+    r"\d+\.\s|\d{4}[-\d]* - |https?://|>|(?:note|answer|error)\s*:|(?:no )?results (?:for|found)",
+    re.IGNORECASE,
+)
+
+
+def render(found: SearchResults, first_number: int, max_chars: int) -> str:
+    """Fit `max_chars` by cutting the longest texts first, and then by leaving out results."""
+    text = _lay_out(found, first_number, max_chars)
+    if len(text) <= max_chars:
+        return text
+    for shown in range(len(found.results), 0, -1):
+        fewer = _first_results(found, shown)
+        if len(_lay_out(fewer, first_number, 0)) <= max_chars:
+            break
+    else:
+        fewer = _first_results(found, 1)
+    fits, too_long = 0, max_chars
+    while too_long - fits > 1:
+        middle = (fits + too_long) // 2
+        if len(_lay_out(fewer, first_number, middle)) <= max_chars:
+            fits = middle
+        else:
+            too_long = middle
+    text = _lay_out(fewer, first_number, fits)
+    # Ends on a whole line, because part of a URL would look like a URL.
+    return text if len(text) <= max_chars else text[: max_chars + 1].rpartition("\n")[0]
+
+
+def room_for_content(found: SearchResults, max_chars: int) -> int:
+    """How many characters of page text a reply can take, with some kept for quoting it."""
+    used = len(_lay_out(found, 1, _SNIPPET_CHARS_BESIDE_CONTENT)) + len(found.answer or "")
+    return max(int((max_chars - used) * 0.95), max_chars // 4)
+
+
+def _first_results(found: SearchResults, shown: int) -> SearchResults:
+    if shown >= len(found.results):
+        return found
+    note = f"Only {shown} of {len(found.results)} results fit; lower num_results and use page."
+    return replace(found, results=found.results[:shown], notes=(*found.notes, note))
+
+
+def _lay_out(found: SearchResults, first_number: int, text_chars: int) -> str:
+    """The reply, with each answer, snippet and page text cut to `text_chars`."""
+    blocks = ["\n".join([_heading(found), *(f"Note: {one_line(note)}" for note in found.notes)])]
+    if answer := _cut(found.answer, text_chars):
+        blocks.append(f"Answer: {answer}")
+    for number, result in enumerate(found.results, first_number):
+        blocks.append("\n".join([f"{number}. {result.title}", *_details(result, text_chars)]))
+    return "\n\n".join(blocks)
+
+
+def _heading(found: SearchResults) -> str:
+    remarks = [f"page {found.page}"] if found.page > 1 else []
+    if found.cached_at:
+        age_s = max(0.0, time.time() - found.cached_at.timestamp())
+        remarks.append(f"cached, {describe_duration(age_s)} old")
+    opening = "Results" if found.results else "No results found"
+    heading = f'{opening} for "{shorten(found.query, _QUERY_CHARS)}" from {found.provider}'
+    return f"{heading} ({', '.join(remarks)})" if remarks else heading
+
+
+def _details(result: SearchResult, text_chars: int) -> Sequence[str]:
+    snippet_chars = min(text_chars, _SNIPPET_CHARS_BESIDE_CONTENT) if result.content else text_chars
+    snippet = _cut(result.snippet, snippet_chars)
+    if not result.published and _LIKE_OUR_OWN.match(snippet):
+        snippet = f'"{snippet}"'
+    summary = " - ".join(filter(None, (result.published, snippet)))
+    lines = [_INDENT + line for line in (result.url, summary) if line]
+    passages = _cut(result.content, text_chars).splitlines()
+    return [*lines, *(_QUOTE + line for line in passages if line.strip())]
+
+
+def _cut(text: str | None, max_chars: int) -> str:
+    if not text or max_chars < min(len(text), _MIN_TEXT_CHARS):
+        return ""
+    return shorten(text, max_chars)
