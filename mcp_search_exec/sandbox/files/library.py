@@ -1,0 +1,93 @@
+"""Read-only volumes for the files that we lend to a guest: its library, its fonts."""
+
+from __future__ import annotations
+
+import io
+import zlib
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from .volume import Errno, FileError, Handle, Kind, Mode, Stat, Volume
+
+if TYPE_CHECKING:
+    from zipfile import ZipFile
+
+# Fixed, so that a snapshot made on one machine finds its library unchanged on another.
+_MODIFIED_NS = 1_700_000_000 * 10**9
+
+
+def fixed_stat(path: str, kind: Kind, size: int = 0) -> Stat:
+    return Stat(kind, size, _MODIFIED_NS, inode=zlib.crc32(path.encode("utf-8", "replace")))
+
+
+def children(paths: Iterable[str], folder: str) -> dict[str, Kind]:
+    """What lies directly in `folder`, which ends with a slash or is empty, given files' paths."""
+    below = (path[len(folder) :].partition("/") for path in paths if path.startswith(folder))
+    return {name: Kind.DIRECTORY if slash else Kind.FILE for name, slash, _ in below if name}
+
+
+class _OpenFile(Handle):
+    def __init__(self, file: BinaryIO, stat: Stat) -> None:
+        self._file = file
+        self._stat = stat
+
+    def stat(self) -> Stat:
+        return self._stat
+
+    def read(self, offset: int, size: int) -> bytes:
+        self._file.seek(min(offset, self._stat.size))
+        return self._file.read(size)
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class HostFile(Volume):
+    """One file of the host."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def stat(self, path: str, follow_links: bool = True) -> Stat:
+        if path != ".":
+            raise FileError(Errno.ENOTDIR)
+        try:
+            return fixed_stat(self._path.name, Kind.FILE, self._path.stat().st_size)
+        except OSError as error:
+            raise FileError(Errno.ENOENT) from error
+
+    def open(self, path: str, mode: Mode) -> Handle:
+        stat = self.stat(path)
+        try:
+            return _OpenFile(self._path.open("rb"), stat)
+        except OSError as error:
+            raise FileError(Errno.EACCES) from error
+
+
+class Archive(Volume):
+    """The contents of a zip file, which `load` gives when they are first wanted."""
+
+    def __init__(self, load: Callable[[], ZipFile]) -> None:
+        self._load = load
+
+    @cached_property
+    def _zip(self) -> ZipFile:
+        return self._load()
+
+    def stat(self, path: str, follow_links: bool = True) -> Stat:
+        try:
+            return fixed_stat(path, Kind.FILE, self._zip.getinfo(path).file_size)
+        except KeyError:
+            self.list(path)
+            return fixed_stat(path, Kind.DIRECTORY)
+
+    def open(self, path: str, mode: Mode) -> Handle:
+        stat = self.stat(path)
+        return _OpenFile(io.BytesIO(self._zip.read(path) if stat.kind is Kind.FILE else b""), stat)
+
+    def list(self, path: str) -> dict[str, Kind]:
+        if found := children(self._zip.namelist(), "" if path == "." else path + "/"):
+            return found
+        raise FileError(Errno.ENOENT)

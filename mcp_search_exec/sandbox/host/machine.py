@@ -1,0 +1,106 @@
+"""A guest that is loaded (`Runtime`), and one running copy of it (`Machine`)."""
+
+from __future__ import annotations
+
+import io
+import math
+import time
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import wasmtime
+
+from ..files.descriptors import Descriptors
+from ..files.tree import Tree
+from ..guests import Guest
+from ..job import Compiler
+from ..language import Driver
+from ..wasm import HostFunction, Instance, LinkedModule, new_engine
+from .output import Capture
+from .stops import DeadlineError
+from .wasi import find_syscall
+
+WebRequests = list[dict[str, Any]]
+
+# The monotonic clock counts from a fixed date, so that it never runs backwards across a restore.
+_CLOCK_ORIGIN_NS = 1_700_000_000 * 10**9
+_SETUP_OUTPUT_CHARS = 4000
+
+
+class Runtime:
+    """A guest's compiled modules, with its driver."""
+
+    def __init__(
+        self, guest: Guest, compiler: Compiler, modules: Mapping[str, str], files: Mapping[str, str]
+    ) -> None:
+        self.driver: Driver = import_module(guest.driver_module).DRIVER
+        self.library = self.driver.library({name: Path(path) for name, path in files.items()})
+        self.engine = new_engine(compiler)
+        self.module_paths = modules
+        self._linked: dict[str, LinkedModule] = {}
+
+    def module(self, name: str) -> LinkedModule:
+        if name not in self._linked:
+            compiled = wasmtime.Module.deserialize_file(self.engine, self.module_paths[name])
+            self._linked[name] = LinkedModule(self.engine, compiled, self._find_import)
+        return self._linked[name]
+
+    def _find_import(self, module: str, name: str) -> HostFunction:
+        return self.driver.imports.get((module, name)) or find_syscall(name)
+
+
+class Machine(Instance):
+    """An instance of a guest, and all that it can reach."""
+
+    def __init__(self, runtime: Runtime, max_memory_bytes: int, module: str = "main") -> None:
+        super().__init__(runtime.module(module), max_memory_bytes=max_memory_bytes)
+        self.runtime = runtime
+        self.max_memory_bytes = max_memory_bytes
+        self.anchors: Mapping[str, Any] = {}
+        self.image_is_mapped = False
+        self.files = Tree(runtime.library)
+        self.descriptors = Descriptors(self.files)
+        self._clock_offset_ns = time.time_ns() - _CLOCK_ORIGIN_NS - time.perf_counter_ns()
+        # The rest is set anew for each call.
+        self.stdin = io.BytesIO()
+        self.stdout = self.stderr = Capture(_SETUP_OUTPUT_CHARS)
+        self.deadline = math.inf  # on time.monotonic()
+        self.ask_web: Callable[[WebRequests], WebRequests] | None = None
+
+    def call(self, name: str, *arguments: float) -> Any:
+        # The epoch stops one long call; this stops an endless series of short ones.
+        if time.monotonic() >= self.deadline:
+            raise DeadlineError
+        return super().call(name, *arguments)
+
+    def helper(self, module: str) -> Machine:
+        """A new instance of another of the guest's modules, under the same limits. Close it."""
+        helper = Machine(self.runtime, self.max_memory_bytes, module)
+        helper.deadline = self.deadline
+        return helper
+
+    def monotonic_ns(self) -> int:
+        return time.perf_counter_ns() + self._clock_offset_ns
+
+    def sleep(self, seconds: float) -> None:
+        left = self.deadline - time.monotonic()
+        time.sleep(max(0.0, min(seconds, left)))
+        if seconds >= left:
+            raise DeadlineError
+
+    def web(self, requests: WebRequests) -> WebRequests:
+        """Have the server answer `{function, target, options}` requests, all at once.
+
+        Each answer is `{"value": ...}` or `{"error": "..."}`.
+        """
+        if self.ask_web is None:
+            off = "web access from code is off (the setting MCP_SEARCH_EXEC_CODE_WEB)"
+            return [{"error": off} for _ in requests]
+        return self.ask_web(requests)
+
+    def close(self) -> None:
+        self.descriptors.close_all()
+        self.files.close()
+        super().close()

@@ -1,0 +1,1 @@
+"""JavaScript and TypeScript: QuickJS, built for WASI."""

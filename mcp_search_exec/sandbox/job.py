@@ -1,0 +1,87 @@
+"""What the server asks of a sandbox worker, and what it gets back."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+Compiler = Literal["winch", "cranelift"]
+LISTED_FILES = 10  # how many of a call's files its reply names
+
+# These are tuples because they cross the pipe as JSON arrays, at no cost.
+
+
+class Mount(NamedTuple):
+    """A folder that the user lends."""
+
+    guest_path: str
+    folder: str
+    writable: bool
+
+
+class Build(NamedTuple):
+    """A guest, compiled and imaged."""
+
+    guest: str
+    compiler: Compiler
+    modules: dict[str, str]  # compiled modules by name; "main" is the guest itself
+    files: dict[str, str]  # the guest package's own files, by name
+    image: str
+    image_sha256: str
+    anchors: dict[str, Any]  # what the driver must know about the image
+
+
+class Program(NamedTuple):
+    """The code to run, and what a driver needs to know to run it."""
+
+    code: str
+    language: str  # python, javascript or typescript
+    stdin: str
+    timezone: str  # an IANA name
+    max_chars: int  # the size of the whole reply; the host cuts longer text to fit
+    memory_mb: int
+    has_web: bool
+    in_session: bool
+    mounts: list[str]  # as the guest sees them
+
+
+class Turn(NamedTuple):
+    """A call's place in a session."""
+
+    checkpoint: str  # the file that holds this language's variables
+    expected_state: str | None  # None if the language has not been used in the session
+    new_state: str
+    number: int
+
+
+class Job(NamedTuple):
+    build: Build
+    program: Program
+    turn: Turn | None
+    folder: str
+    mounts: list[Mount]
+    output_folder: str | None
+    timeout_s: float
+    disk_mb: int
+    map_image: bool
+
+    @classmethod
+    def from_json(cls, fields: list[Any]) -> Job:
+        build, program, turn, folder, mounts, *rest = fields
+        mounts = [Mount(*mount) for mount in mounts]
+        return cls(Build(*build), Program(*program), turn and Turn(*turn), folder, mounts, *rest)
+
+
+class Report(NamedTuple):
+    """The end of a job. The images' bytes follow it, one after another."""
+
+    stdout: str = ""
+    stderr: str = ""
+    result: str | None = None
+    error: str | None = None
+    notes: Sequence[str] = ()
+    files: Sequence[str] = ()
+    images: Sequence[tuple[str, int]] = ()  # each one's type and size
+    timed_out: bool = False
+    finished: bool = False  # whether the guest's variables are fit to keep
+    resumed_call: int | None = None  # the call whose variables it began with; 0 for none

@@ -1,0 +1,1 @@
+"""Python: CPython, built for WASI."""
