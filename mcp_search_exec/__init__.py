@@ -17,6 +17,8 @@ if TYPE_CHECKING:
         ToolError,
     )
     from .fetch.page import Page
+    from .image import Image
+    from .sandbox.execution import Execution
     from .search.provider import (
         Provider,
         ProviderPage,
@@ -26,10 +28,14 @@ if TYPE_CHECKING:
     )
     from .search.results import SearchResult, SearchResults
     from .settings import Settings
+    from .toolbox import Toolbox
+    from .tools.tool import Reply
 
 __all__ = [
     "BusyError",
+    "Execution",
     "FetchError",
+    "Image",
     "InputError",
     "Page",
     "Provider",
@@ -37,6 +43,7 @@ __all__ = [
     "ProviderPage",
     "ProviderRequest",
     "ProviderResponse",
+    "Reply",
     "SandboxError",
     "SearchError",
     "SearchQuery",
@@ -45,9 +52,20 @@ __all__ = [
     "Settings",
     "SettingsError",
     "ToolError",
+    "Toolbox",
 ]
 
-_MODULES = (".errors", ".fetch.page", ".search.provider", ".search.results", ".settings")
+_MODULES = (
+    ".errors",
+    ".image",
+    ".settings",
+    ".search.provider",
+    ".search.results",
+    ".fetch.page",
+    ".sandbox.execution",
+    ".tools.tool",
+    ".toolbox",
+)
 
 
 def __getattr__(name: str) -> object:

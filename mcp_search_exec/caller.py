@@ -11,7 +11,6 @@ CALL_DEADLINE_S = 50.0
 
 @dataclass(frozen=True)
 class Caller:
-    """`user` keeps one person's sessions from another's; `progress` hears of long waits."""
-
-    user: str = ""
-    progress: Callable[[str], Awaitable[None]] | None = None
+    user: str = ""  # keeps one person's sessions from another's
+    progress: Callable[[str], Awaitable[None]] | None = None  # hears of long waits
+    patient: bool = False  # no client will give up, so wait for the sandbox however long it takes

@@ -90,7 +90,7 @@ class Settings(BaseModel):
     max_timeout_s: _Seconds = 45
     memory_mb: int = Field(1024, ge=256, le=4096)
     disk_mb: int = Field(256, ge=1)
-    workers: int = Field(default_factory=lambda: max(2, min(8, os.cpu_count() or 2)), ge=1, le=256)
+    workers: int = Field(default_factory=lambda: max(4, min(8, os.cpu_count() or 2)), ge=1, le=256)
     mounts: _Folders = ()
     writable_mounts: _Folders = ()
     output_dir: Annotated[Literal["off"], _Lower] | _Folder | None = Field(
@@ -98,6 +98,7 @@ class Settings(BaseModel):
     )
     timezone: str | None = None
     code_web: bool | None = None
+    map_images: bool = True
     guest_dir: _Folder | None = None
 
     fetch_allow: Annotated[tuple[str, ...], _Commas] = ()
@@ -119,6 +120,13 @@ class Settings(BaseModel):
         except ValidationError as error:
             # Not chained: pydantic's message quotes the value, which may be a secret.
             raise SettingsError(_explain(error)) from None
+
+    def model_post_init(self, context: object) -> None:
+        # Whichever of the two limits the user set carries the other along.
+        if self.timeout_s > self.max_timeout_s:
+            follower = "timeout_s" if "max_timeout_s" in self.model_fields_set else "max_timeout_s"
+            leader = self.max_timeout_s if follower == "timeout_s" else self.timeout_s
+            object.__setattr__(self, follower, leader)
 
     @field_validator("timezone")
     @classmethod

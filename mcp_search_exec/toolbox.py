@@ -15,6 +15,8 @@ from .errors import InputError, SettingsError, ToolError
 from .fetch.fetcher import Fetcher
 from .fetch.page import Page
 from .net import Client
+from .sandbox.execution import Execution
+from .sandbox.service import Sandbox
 from .search.pacing import MemoryPacer
 from .search.provider import Provider
 from .search.results import SearchResults
@@ -22,6 +24,7 @@ from .search.searcher import Searcher
 from .search.sources import choose_sources
 from .settings import PREFIX, Settings
 from .text import scrub, shorten
+from .tools.execute_code import ExecuteCode
 from .tools.fetch_page import FetchPage
 from .tools.tool import Definition, Reply, Tool
 from .tools.web_search import WebSearch
@@ -40,6 +43,7 @@ class Toolbox:
         self._searcher: Searcher | None = None
         self._services = AsyncExitStack()
         self._tools: dict[str, Tool] = {}
+        self._sandbox: Sandbox | None = None
 
     async def __aenter__(self) -> Self:
         cache = Cache(SqliteStore(self._settings.cache_dir), self._settings.cache_ttl_s)
@@ -54,6 +58,9 @@ class Toolbox:
         self._fetch_page = FetchPage(fetcher, self._settings)
         if "fetch_page" in self._settings.tools:
             self._tools["fetch_page"] = self._fetch_page
+        if "execute_code" in self._settings.tools:
+            self._sandbox = await self._services.enter_async_context(Sandbox(self._settings))
+            self._tools["execute_code"] = ExecuteCode(self._sandbox, self._settings)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -106,6 +113,23 @@ class Toolbox:
         }
         return await tool.run(arguments, start_index=start_index, params=params)
 
+    async def execute(
+        self,
+        code: str,
+        *,
+        language: str | None = None,
+        session: str | None = None,
+        reset: bool = False,
+        stdin: str = "",
+        timeout_s: float | None = None,
+    ) -> Execution:
+        """Run code, Python by default. The first call ever waits while the sandbox is prepared."""
+        tool = self._tools.get("execute_code")
+        if not isinstance(tool, ExecuteCode):
+            raise SettingsError(f"execute_code is switched off; add it to {PREFIX}TOOLS.")
+        options = {"language": language, "session": session, "reset": reset, "stdin": stdin}
+        return await tool.run({"code": code, **options, "timeout_s": timeout_s})
+
     async def fetch(
         self,
         url: str,
@@ -130,6 +154,16 @@ class Toolbox:
 
     def _prepare_in_background(self) -> None:
         """Start getting the sandbox ready, as a server does at launch."""
+        if self._sandbox:
+            self._sandbox.prepare_in_background()
+
+    @property
+    def _ready(self) -> bool:
+        return self._sandbox is None or self._sandbox.is_ready
+
+    @property
+    def _queue_depth(self) -> int:
+        return self._sandbox.queue_depth if self._sandbox else 0
 
     async def _call(
         self, name: str, arguments: str | Mapping[str, object] | None, caller: Caller

@@ -11,9 +11,11 @@ from ..errors import InputError, SettingsError, ToolError
 # Each names a module of this package that defines `command`, and is imported only when used.
 COMMANDS = (
     "fetch",
+    "run",
     "search",
     "serve",
     "tools",
+    "warmup",
 )
 
 FAILURE = 1

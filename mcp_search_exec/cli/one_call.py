@@ -92,7 +92,7 @@ async def _call(name: str, arguments: Mapping[str, object], as_json: bool) -> tu
         if as_json:
             result = await cast(_TypedTool, tool).run(arguments)
             return to_json(result), not getattr(result, "ok", True)
-        reply = await tool.call(arguments, Caller(progress=_show_progress))
+        reply = await tool.call(arguments, Caller(progress=_show_progress, patient=True))
         return reply.text, reply.is_error
 
 

@@ -1,0 +1,68 @@
+"""The server's side of one job. `host.worker` lists the messages."""
+
+from __future__ import annotations
+
+import anyio
+
+from ..image import Image
+from ..workers import Worker, WorkerGoneError
+from .execution import Web
+from .job import Job, Report
+
+# Beyond the program's own time: for starting the worker, restoring a session and copying files.
+GRACE_S = 4.0
+_SAVE_S = 30
+
+
+class UnloadableError(Exception):
+    """The worker could not set a machine up, so the code did not run."""
+
+
+async def run_job(worker: Worker, job: Job, web: Web | None) -> tuple[Report, list[Image]]:
+    """If the worker dies or hangs, it is stopped, and the report holds the output seen so far."""
+    stdout = stderr = ""
+    try:
+        with anyio.move_on_after(job.timeout_s + GRACE_S):
+            await worker.send({"run": job})
+            while True:
+                message, payload = await worker.receive()
+                if "report" in message:
+                    report = Report(*message["report"])
+                    return report, _split_images(report, payload)
+                if "output" in message:
+                    stdout, stderr = message["output"]
+                elif "web" in message and web:
+                    answers = None
+                    with anyio.move_on_after(message["within_s"]):
+                        answers = await web(message["web"])
+                    await worker.send({"answers": answers})
+                else:
+                    raise UnloadableError(message["unloadable"])
+        report = Report(stdout, stderr, timed_out=True)
+    except WorkerGoneError:
+        error = (
+            "The sandbox process died during this call; the system may have run out of memory. "
+            "The next call gets a new one."
+        )
+        report = Report(stdout, stderr, error=error)
+    await worker.stop()
+    return report, []
+
+
+async def await_checkpoint(worker: Worker) -> int | None:
+    """The session's size, once it is saved. None, with the worker stopped, if that fails."""
+    with anyio.move_on_after(_SAVE_S):
+        try:
+            return int((await worker.receive())[0]["saved"])
+        except WorkerGoneError:
+            pass
+    await worker.stop()
+    return None
+
+
+def _split_images(report: Report, payload: bytes) -> list[Image]:
+    images, start = [], 0
+    for mime_type, size in report.images:
+        images.append(Image(payload[start : start + size], mime_type))
+        start += size
+    return images

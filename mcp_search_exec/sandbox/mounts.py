@@ -1,0 +1,71 @@
+"""Checks the folders that the user lends to the sandbox, and names them."""
+
+from __future__ import annotations
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from ..client_files import PROJECT_FILES, user_files
+from ..errors import SettingsError
+from ..settings import PREFIX, Settings
+from .job import Mount
+
+
+def read_mounts(settings: Settings) -> list[Mount]:
+    mounts: dict[str, Mount] = {}
+    for writable, folders in ((False, settings.mounts), (True, settings.writable_mounts)):
+        for given in folders:
+            folder = Path(os.path.realpath(given))
+            if fault := next(_faults(folder, writable, settings), None):
+                setting = PREFIX + ("WRITABLE_MOUNTS" if writable else "MOUNTS")
+                raise SettingsError(f"{setting} cannot lend {given}: {fault}.")
+            name = given.name if given.name not in ("", "..") else folder.name or "drive"
+            path, count = f"/mnt/{name}", 1
+            while path in mounts and mounts[path].folder != str(folder):
+                count += 1
+                path = f"/mnt/{name}-{count}"
+            mounts[path] = Mount(path, str(folder), writable)
+    return list(mounts.values())
+
+
+def _faults(folder: Path, writable: bool, settings: Settings) -> Iterator[str]:
+    if not os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises where access is denied)
+        yield f"it is not a folder (separate several with {os.pathsep!r})"
+    if writable:
+        for what, path in _guarded(folder):
+            if _holds(folder, path):
+                yield f"it holds {what}, which code must not change. Lend a narrower folder"
+    elif any(_holds(other, folder) for other in settings.writable_mounts):
+        yield "it lies in a writable mount, so it could not stay read-only. List it only once"
+    if _holds(folder, settings.cache_dir) or _holds(settings.cache_dir, folder):
+        yield f"it overlaps the cache, {settings.cache_dir}. Lend a narrower or another folder"
+    if _holds(folder, Path(tempfile.gettempdir())):
+        yield "it holds every sandbox's temporary files. Lend a narrower folder"
+
+
+def _guarded(folder: Path) -> Iterator[tuple[str, Path]]:
+    """What would let code out of the sandbox, if it could write there."""
+    yield "the home folder", Path.home()
+    in_project = (folder / name for name in PROJECT_FILES)
+    for path in (
+        *(p for paths in user_files().values() for p in paths),
+        *filter(Path.exists, in_project),
+    ):
+        yield f"a client's configuration ({path})", path
+    for path in (Path(sys.prefix), Path(__file__).parent):
+        yield "this server's own program", path
+
+
+def _holds(folder: Path, path: Path) -> bool:
+    """Whether `path`, which need not exist, is or lies in `folder`, however they are spelt."""
+    # Both count: a link in the folder could be replaced, and so could what a link leads to.
+    for spelling in (path, Path(os.path.realpath(path))):
+        for ancestor in (spelling, *spelling.parents):
+            with suppress(OSError):
+                if ancestor.samefile(folder):
+                    return True
+    return False

@@ -1,0 +1,119 @@
+"""Gets a guest compiled and imaged, in the background, and notices when that has to be redone."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Awaitable, Callable
+
+import anyio
+from anyio.abc import TaskGroup
+
+from ..errors import SandboxError
+from ..workers import Worker, WorkerGoneError
+from .artifacts import COMPILERS, Artifacts, Prepared
+from .job import Build
+
+logger = logging.getLogger(__name__)
+
+Progress = Callable[[str], Awaitable[None]]
+_PROGRESS_EVERY_S = 2
+
+
+class Preparation:
+    def __init__(self, artifacts: Artifacts, tasks: TaskGroup) -> None:
+        self.artifacts = artifacts
+        self._tasks = tasks
+        self._prepared: Prepared | None = None
+        self._attempt: anyio.Event | None = None
+        self._failure = ""
+        self._stage = "starting"
+        self._started = time.monotonic()
+
+    @property
+    def is_ready(self) -> bool:
+        return self._prepared is not None
+
+    @property
+    def status(self) -> str:
+        elapsed = time.monotonic() - self._started
+        return f"Preparing {self.artifacts.guest.label} (done once): {self._stage}, {elapsed:.0f} s"
+
+    async def build(self, progress: Progress | None = None) -> Build:
+        """The guest, when it is ready. Cancelling the wait does not stop the preparation."""
+        if self._prepared and self._prepared.is_intact():
+            return self._prepared.build
+        if self._attempt is None:
+            self._prepared, self._attempt = None, anyio.Event()
+            self._tasks.start_soon(self._prepare, self._attempt)
+        await self._wait(self._attempt, progress)
+        if self._prepared is None:
+            label = self.artifacts.guest.label
+            raise SandboxError(f"The {label} sandbox could not be prepared: {self._failure}")
+        return self._prepared.build
+
+    async def _wait(self, done: anyio.Event, progress: Progress | None) -> None:
+        while not done.is_set():
+            with anyio.move_on_after(_PROGRESS_EVERY_S):
+                await done.wait()
+            if progress and not done.is_set():
+                await progress(self.status)
+
+    async def discard(self, build: Build) -> None:
+        """Throw away a build that a worker could not load, so that it is made again."""
+        if self._prepared and self._prepared.build == build and self._prepared.is_intact():
+            self._prepared = None
+            for name in build.modules:
+                key = self.artifacts.module_key(name, build.compiler)
+                await anyio.to_thread.run_sync(self.artifacts.discard, key)
+
+    async def optimize(self, progress: Progress | None = None) -> None:
+        """Compile again with the better compiler, if that has not been done, and switch over."""
+        if (await self.build(progress)).compiler == COMPILERS[0]:
+            return
+        finished = anyio.Event()
+        self._tasks.start_soon(self._wait, finished, progress)
+        try:
+            await self._run_builder(optimize=True)
+        finally:
+            finished.set()
+        self._prepared = await anyio.to_thread.run_sync(self.artifacts.find_build)
+
+    async def _prepare(self, attempt: anyio.Event) -> None:
+        try:
+            self._prepared = await anyio.to_thread.run_sync(self.artifacts.find_build)
+            if self._prepared is None:
+                logger.info("Preparing the %s sandbox", self.artifacts.guest.label)
+                await self._run_builder(optimize=False)
+                self._prepared = await anyio.to_thread.run_sync(self.artifacts.find_build)
+                self._failure = "its cache was cleared meanwhile. Try again."
+        except SandboxError as error:
+            self._failure = str(error)
+        except OSError as error:
+            self._failure = f"{error}. Set MCP_SEARCH_EXEC_CACHE_DIR to a folder of your own."
+        finally:
+            self._attempt = None
+            attempt.set()
+
+    async def _run_builder(self, *, optimize: bool) -> None:
+        self._stage, self._started = "starting", time.monotonic()
+        request = {
+            "guest": self.artifacts.guest.name,
+            "cache_dir": str(self.artifacts.folder.parent),
+            "guest_dir": self.artifacts.guest_dir and str(self.artifacts.guest_dir),
+            "optimize": optimize,
+        }
+        builder = await Worker.start(f"{__package__}.host.builder")
+        try:
+            await builder.send(request)
+            while "stage" in (message := (await builder.receive())[0]):
+                self._stage = message["stage"]
+        except WorkerGoneError:
+            raise SandboxError(
+                "the process that prepares it died. It needs 3 GB of free memory; if there is "
+                "that much, see the server's log."
+            ) from None
+        finally:
+            await builder.stop()
+        if message["error"]:
+            raise SandboxError(message["error"])

@@ -1,0 +1,65 @@
+"""The temporary folder that holds one server's working folders and checkpoints."""
+
+from __future__ import annotations
+
+import secrets
+import shutil
+import tempfile
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import anyio
+
+from ..errors import SandboxError
+from . import system
+
+_PREFIX = "mcp-search-exec-run-"
+_LOCK = "in-use.lock"
+
+
+async def remove_folder(folder: Path) -> None:
+    with anyio.CancelScope(shield=True):
+        await anyio.to_thread.run_sync(shutil.rmtree, folder, True)
+
+
+class Scratch:
+    """Locked while in use, so that a later server can remove what a killed one left."""
+
+    def __init__(self) -> None:
+        self._folder: Path | None = None
+        self._creating = anyio.Lock()
+        self._held = ExitStack()
+
+    async def new_path(self) -> Path:
+        """A place for a folder, which is not made yet."""
+        if self._folder is None or not self._folder.is_dir():
+            async with self._creating:
+                if self._folder is None or not self._folder.is_dir():
+                    self._folder = await anyio.to_thread.run_sync(self._create)
+        return self._folder / secrets.token_hex(8)
+
+    def _create(self) -> Path:
+        from filelock import FileLock
+
+        try:
+            folder = Path(tempfile.mkdtemp(prefix=_PREFIX))
+            lock = FileLock(folder / _LOCK, thread_local=False)
+            self._held.callback(shutil.rmtree, folder, True)
+            self._held.enter_context(lock)
+            (folder / "locked").touch()  # Until now, a neighbour must not take it for abandoned.
+        except OSError as error:
+            raise SandboxError(
+                f"No temporary folder could be made ({error}). Set TMPDIR."
+            ) from error
+        for other in folder.parent.glob(f"{_PREFIX}*"):
+            with suppress(OSError):  # It is in use, or another user's.
+                if other != folder and not other.is_symlink() and (other / "locked").exists():
+                    system.make_private_folder(other)
+                    FileLock(other / _LOCK, blocking=False).acquire().lock.release()
+                    shutil.rmtree(other)
+        return folder
+
+    async def aclose(self) -> None:
+        if self._folder:
+            with anyio.CancelScope(shield=True):
+                await anyio.to_thread.run_sync(self._held.close)

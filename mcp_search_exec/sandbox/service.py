@@ -1,0 +1,249 @@
+"""The sandbox as the rest of the server sees it."""
+
+from __future__ import annotations
+
+import logging
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import AsyncExitStack, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+import anyio
+
+from ..caller import CALL_DEADLINE_S, Caller
+from ..errors import BusyError, SandboxError
+from ..image import Image
+from ..settings import DEFAULT_MAX_CHARS, PREFIX, Settings
+from ..workers import WorkerGoneError
+from . import outputs
+from .artifacts import Artifacts
+from .exchange import GRACE_S, UnloadableError, await_checkpoint, run_job
+from .execution import Execution, Request
+from .guests import GUESTS, LANGUAGES
+from .job import Build, Job, Program, Report
+from .mounts import read_mounts
+from .pool import Pool, PooledWorker
+from .preparation import Preparation, Progress
+from .scratch import Scratch, remove_folder
+from .sessions.local import LocalSessions
+from .sessions.session import Session, SessionStore
+from .timezone import host_zone
+
+logger = logging.getLogger(__name__)
+
+MAX_QUEUED_PER_USER = 64
+_LEAST_RUN_S = 1.0
+# A server that is only being tried out should not spend two CPU-minutes on this.
+_OPTIMIZE_AFTER_S = 60
+
+
+class Sandbox:
+    """For use inside `async with`."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.mounts = read_mounts(settings)
+        self.output_dir = outputs.output_dir(settings)
+        self._timezone = settings.timezone
+        self._pool = Pool(settings.workers)
+        self._scratch = Scratch()
+        self._sessions: SessionStore = LocalSessions(self._scratch)
+        self._calls: Counter[str] = Counter()
+        self._running = 0
+        self._owned = AsyncExitStack()
+
+    async def __aenter__(self) -> Self:
+        self._owned.push_async_callback(self._scratch.aclose)
+        self._owned.push_async_callback(self._pool.aclose)
+        self._tasks = await self._owned.enter_async_context(anyio.create_task_group())
+        self._owned.callback(self._tasks.cancel_scope.cancel)
+        self._tasks.start_soon(self._pool.retire_surplus)
+        settings = self._settings
+        self._preparations = {
+            name: Preparation(Artifacts(settings.cache_dir, guest, settings.guest_dir), self._tasks)
+            for name, guest in GUESTS.items()
+        }
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._owned.aclose()
+
+    @property
+    def is_ready(self) -> bool:
+        return all(preparation.is_ready for preparation in self._preparations.values())
+
+    @property
+    def queue_depth(self) -> int:
+        return self._calls.total() - self._running
+
+    def prepare_in_background(self) -> None:
+        one_at_a_time = anyio.Lock()  # so that one worker is warmed for both guests
+        for preparation in self._preparations.values():
+            self._tasks.start_soon(self._prepare, preparation, one_at_a_time)
+
+    async def _prepare(self, preparation: Preparation, warming: anyio.Lock) -> None:
+        try:
+            build = await preparation.build()
+            job = await self._job(build, Request("", build.guest, 0), None)
+            with suppress(WorkerGoneError):
+                async with warming, self._pool.lease("") as worker:
+                    await worker.process.send({"warm": job})
+            await anyio.sleep(_OPTIMIZE_AFTER_S)
+            await anyio.to_thread.run_sync(preparation.artifacts.prune)
+            await preparation.optimize()
+        except (SandboxError, OSError) as error:
+            logger.warning("%s", error)
+
+    async def warm_up(self, progress: Progress) -> None:
+        """Prepare every guest fully, now."""
+        for preparation in self._preparations.values():
+            await preparation.optimize(progress)
+            await anyio.to_thread.run_sync(preparation.artifacts.prune)
+
+    async def execute(self, request: Request, caller: Caller) -> Execution:
+        allowed_s = max(CALL_DEADLINE_S, request.timeout_s + GRACE_S + _LEAST_RUN_S)
+        deadline = math.inf if caller.patient else anyio.current_time() + allowed_s - GRACE_S
+        with self._admit(caller.user):
+            try:
+                return await self._execute(request, caller, deadline)
+            except UnloadableError as error:
+                logger.warning("The sandbox's cache could not be loaded: %s", error)
+            try:
+                return await self._execute(replace(request, reset=False), caller, deadline)
+            except UnloadableError as error:
+                raise SandboxError(
+                    f"The sandbox could not be loaded ({error}). Run `mcp-search-exec doctor`."
+                ) from None
+
+    @contextmanager
+    def _admit(self, user: str) -> Iterator[None]:
+        if self._calls[user] >= self._settings.workers + MAX_QUEUED_PER_USER:
+            raise BusyError(
+                f"The sandbox is busy: {MAX_QUEUED_PER_USER} calls are already waiting. "
+                "The code did not run; try again shortly."
+            )
+        self._calls[user] += 1
+        try:
+            yield
+        finally:
+            self._calls[user] -= 1
+
+    async def _execute(self, request: Request, caller: Caller, deadline: float) -> Execution:
+        guest = LANGUAGES[request.language]
+        preparation = self._preparations[guest.name]
+        async with AsyncExitStack() as held:
+            session = None
+            # The session comes first, so that its calls keep their order through any wait.
+            if request.session is not None:
+                with _waiting(deadline, lambda: "An earlier call in this session is still running"):
+                    opening = self._sessions.open(caller.user, request.session, reset=request.reset)
+                    session = await held.enter_async_context(opening)
+            with _waiting(deadline, lambda: f"{preparation.status} so far. That goes on"):
+                build = await preparation.build(caller.progress)
+            job = await self._job(build, request, session)
+            with _waiting(deadline, lambda: "The sandbox is busy with other calls"):
+                lease = self._pool.lease(caller.user, job.turn.expected_state if job.turn else None)
+                worker = await held.enter_async_context(lease)
+            job = job._replace(timeout_s=min(job.timeout_s, deadline - anyio.current_time()))
+            try:
+                report, images = await self._run(worker, job, request, session)
+            except UnloadableError:
+                await preparation.discard(build)
+                raise
+            notes = []
+            if session and job.turn:
+                notes = session.record(guest, job.turn, report)
+                if self._sessions.saves_before_reply:
+                    await _save(worker, session, held)
+                else:
+                    self._tasks.start_soon(_save, worker, session, held.pop_all())
+        if report.files and self.output_dir:
+            self._tasks.start_soon(anyio.to_thread.run_sync, outputs.prune, self.output_dir)
+        error = self._explain_timeout(job, request) if report.timed_out else report.error
+        return Execution(
+            ok=error is None,
+            stdout=report.stdout,
+            stderr=report.stderr,
+            result=report.result,
+            error=error,
+            images=tuple(images),
+            files=tuple(report.files),
+            notes=(*notes, *report.notes),
+        )
+
+    async def _run(
+        self, worker: PooledWorker, job: Job, request: Request, session: Session | None
+    ) -> tuple[Report, list[Image]]:
+        self._running += 1
+        try:
+            report, images = await run_job(worker.process, job, request.web)
+        except anyio.get_cancelled_exc_class():
+            await worker.process.stop()
+            if session:
+                session.record_cancelled(LANGUAGES[request.language])
+            raise
+        finally:
+            self._running -= 1
+            if session is None and not worker.process.alive:
+                await remove_folder(Path(job.folder))
+        if job.turn and report.finished:
+            worker.resident_state = job.turn.new_state
+        return report, images
+
+    async def _job(self, build: Build, request: Request, session: Session | None) -> Job:
+        settings = self._settings
+        if self._timezone is None:
+            self._timezone = await anyio.to_thread.run_sync(host_zone)
+        program = Program(
+            request.code,
+            request.language,
+            request.stdin,
+            self._timezone,
+            settings.max_chars or DEFAULT_MAX_CHARS,
+            settings.memory_mb,
+            has_web=request.web is not None,
+            in_session=session is not None,
+            mounts=[mount.guest_path for mount in self.mounts],
+        )
+        return Job(
+            build,
+            program,
+            session.next_turn(GUESTS[build.guest]) if session else None,
+            str(session.files if session else await self._scratch.new_path()),
+            self.mounts,
+            str(outputs.new_call_folder(self.output_dir)) if self.output_dir else None,
+            request.timeout_s,
+            settings.disk_mb,
+            settings.map_images,
+        )
+
+    def _explain_timeout(self, job: Job, request: Request) -> str:
+        if job.timeout_s < request.timeout_s:
+            return (
+                f"Timed out after {job.timeout_s:.0f} s, all that was left of this call's time "
+                "after it waited for the sandbox. Try again."
+            )
+        if request.timeout_s < self._settings.max_timeout_s:
+            advice = f"Do less, or raise timeout_s (up to {self._settings.max_timeout_s:g})."
+        else:
+            advice = f"Split the work over calls in a session, or raise {PREFIX}MAX_TIMEOUT_S."
+        return f"Timed out: stopped at the time limit of {request.timeout_s:g} s. {advice}"
+
+
+@contextmanager
+def _waiting(deadline: float, reason: Callable[[], str]) -> Iterator[None]:
+    """Give up while there is still time to say so."""
+    with anyio.CancelScope(deadline=deadline - _LEAST_RUN_S) as scope:
+        yield
+    if scope.cancelled_caught:
+        raise BusyError(f"{reason()}. The code did not run; try again shortly.")
+
+
+async def _save(worker: PooledWorker, session: Session, held: AsyncExitStack) -> None:
+    """Let go of the worker and the session once the checkpoint is written."""
+    async with held:
+        if worker.process.alive:
+            session.size = await await_checkpoint(worker.process) or session.size

@@ -1,0 +1,1 @@
+"""Named sandboxes that keep their variables and files between calls."""

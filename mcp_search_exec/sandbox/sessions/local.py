@@ -1,0 +1,85 @@
+"""Sessions kept in this server's temporary folder, for as long as it runs."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+
+import anyio
+from cachetools import LRUCache
+
+from ..scratch import Scratch, remove_folder
+from .session import Session
+
+MAX_IDLE_S = 24 * 3600
+MAX_SESSIONS_PER_USER = 200
+MAX_BYTES_PER_USER = 4 << 30
+_REMEMBERED_EXPIRIES = 10_000
+
+
+@dataclass
+class _Slot:
+    # Not a lock, which only the task that took it may release.
+    turn: anyio.Semaphore = field(default_factory=lambda: anyio.Semaphore(1, fast_acquire=True))
+    callers: int = 0
+    session: Session | None = None
+
+
+class LocalSessions:
+    saves_before_reply = False
+
+    def __init__(self, scratch: Scratch) -> None:
+        self._scratch = scratch
+        self._slots: dict[str, dict[str, _Slot]] = {}  # by user and name, least recently used first
+        self._expired: LRUCache[tuple[str, str], str] = LRUCache(_REMEMBERED_EXPIRIES)
+
+    @asynccontextmanager
+    async def open(self, user: str, name: str, *, reset: bool) -> AsyncIterator[Session]:
+        stale = self._evict(user)
+        slots = self._slots.setdefault(user, {})
+        slot = slots[name] = slots.pop(name) if name in slots else _Slot()
+        slot.callers += 1
+        try:
+            async with slot.turn:
+                if slot.session and reset:
+                    stale.append(slot.session)
+                    slot.session = None
+                if slot.session is None:
+                    slot.session = Session(name, await self._scratch.new_path())
+                    if (reason := self._expired.pop((user, name), None)) and not reset:
+                        slot.session.untold = [expiry_note(reason)]
+                yield slot.session
+        finally:
+            slot.callers -= 1
+            if not slot.callers and not (slot.session and slot.session.calls):
+                del slots[name]
+            for session in stale + self._evict(user):
+                await remove_folder(session.folder)
+
+    def _evict(self, user: str) -> list[Session]:
+        """Take out sessions that are too old, then the oldest while there are too many."""
+        slots = self._slots.get(user, {})
+        total_bytes = sum(slot.session.size for slot in slots.values() if slot.session)
+        evicted = []
+        for name, slot in list(slots.items()):
+            if slot.callers or slot.session is None:
+                continue
+            if time.time() - slot.session.last_used > MAX_IDLE_S:
+                reason = f"it was unused for {MAX_IDLE_S // 3600} h"
+            elif len(slots) > MAX_SESSIONS_PER_USER:
+                reason = f"only the {MAX_SESSIONS_PER_USER} most recent sessions are kept"
+            elif total_bytes > MAX_BYTES_PER_USER and len(slots) > 1:
+                reason = f"sessions may take {MAX_BYTES_PER_USER >> 30} GB in all"
+            else:
+                break
+            del slots[name]
+            self._expired[user, name] = reason
+            total_bytes -= slot.session.size
+            evicted.append(slot.session)
+        return evicted
+
+
+def expiry_note(reason: str) -> str:
+    return f"The earlier session of this name expired ({reason}); its variables and files are gone."

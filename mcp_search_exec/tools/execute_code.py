@@ -1,0 +1,183 @@
+"""The `execute_code` tool."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cached_property
+
+from ..caller import Caller
+from ..errors import InputError
+from ..sandbox.execution import Execution, Request, Web
+from ..sandbox.guests import LANGUAGES
+from ..sandbox.job import LISTED_FILES
+from ..sandbox.service import Sandbox
+from ..settings import Settings
+from .arguments import read_arguments
+from .tool import Definition, Reply, Schema
+
+MAX_CODE_BYTES = 1 << 20
+MAX_STDIN_BYTES = 10 << 20
+MAX_SESSION_NAME_CHARS = 100
+
+_SYNONYMS = {
+    **dict.fromkeys(("py", "python3"), "python"),
+    **dict.fromkeys(("js", "node", "nodejs", "node.js"), "javascript"),
+    "ts": "typescript",
+}
+_OPENING_FENCE = re.compile(r"\s*(`{3,}|~{3,})[ \t]*([\w.+-]*)[^\n`]*\n")
+
+_DESCRIPTION = (
+    "Run Python, JavaScript or TypeScript in a sandbox. Use it rather than working things out "
+    "yourself: exact arithmetic, dates, counting, sorting, data analysis, charts, making files. "
+    "Returns what is printed, the last expression's value, and errors.\n"
+    "Python 3.15 has numpy, pandas, scipy, scikit-learn, statsmodels, sympy, matplotlib, seaborn, "
+    "networkx, openpyxl, reportlab, pypdf, pillow, bs4, lxml and yaml; figures come back as "
+    "images. JavaScript is like Node, with top-level await and basic built-in modules. "
+    "There is no pip, npm, subprocess or socket.\n"
+    "Each call starts empty unless it names a session."
+)
+_WEB = (
+    "Code can use the web, and print only what matters: in Python `from web import search, fetch`, "
+    "in JavaScript `await web.search(...)` and `web.fetch(...)`. search(query, ...) gives "
+    "[{title, url, snippet, published}] and fetch(url) gives {url, title, text}; "
+    "pass a list to run many at once."
+)
+
+
+def parameters(timeout_s: float, max_timeout_s: float) -> Schema:
+    return {
+        "type": "object",
+        "properties": {
+            "code": {"type": "string", "description": "The last expression is the result."},
+            "language": {"type": "string", "enum": list(LANGUAGES), "default": "python"},
+            "session": {
+                "type": "string",
+                "description": "A name you choose. Calls that share it keep variables and files.",
+            },
+            "reset": {"type": "boolean", "description": "Empty the session first."},
+            "stdin": {"type": "string", "description": "Standard input."},
+            "timeout_s": {
+                "type": "number",
+                "minimum": 0.01,
+                "maximum": max_timeout_s,
+                "default": timeout_s,
+                "description": "Time limit in seconds.",
+            },
+        },
+        "required": ["code"],
+    }
+
+
+class ExecuteCode:
+    """`new_web` makes one call's access to the other tools, with its own budget."""
+
+    def __init__(
+        self, sandbox: Sandbox, settings: Settings, new_web: Callable[[], Web] | None = None
+    ) -> None:
+        self._sandbox = sandbox
+        self._parameters = parameters(settings.timeout_s, settings.max_timeout_s)
+        # Code that can read the user's files should not, by default, be able to send them anywhere.
+        allowed = not sandbox.mounts if settings.code_web is None else settings.code_web
+        self._new_web = new_web if allowed else None
+
+    @cached_property
+    def definition(self) -> Definition:
+        mounts = self._sandbox.mounts
+        description = _DESCRIPTION
+        if self._sandbox.output_dir:
+            description += " Files that it writes are copied to a folder for the user."
+        if mounts:
+            named = (
+                f"{m.guest_path} ({'writable' if m.writable else 'read-only'})" for m in mounts
+            )
+            description += f"\nThe user's folders: {', '.join(named)}."
+        else:
+            description += " It cannot see the user's files."
+        description += f"\n{_WEB}" if self._new_web else " It has no internet access."
+        changes_user_files = any(mount.writable for mount in mounts)
+        return Definition(
+            "execute_code",
+            "Run code",
+            description,
+            self._parameters,
+            read_only=False,
+            open_world=self._new_web is not None,
+            destructive=changes_user_files,
+        )
+
+    async def run(self, arguments: Mapping[str, object], caller: Caller | None = None) -> Execution:
+        values, notes = read_arguments(self._parameters, arguments, _SYNONYMS)
+        _check_size("code", values["code"], MAX_CODE_BYTES, "Pass data as stdin, or in a file.")
+        _check_size("stdin", values.get("stdin", ""), MAX_STDIN_BYTES, "Send less at a time.")
+        code, fence_language = _unfence(values["code"].removeprefix("\ufeff"))
+        session, reset = _session_name(values.get("session", "")), values.get("reset", False)
+        if not code.strip() and not (session and reset):
+            raise InputError("code is empty. Give the program to run.")
+        language = values["language"]
+        if fence_language and not arguments.get("language"):
+            language = fence_language
+        request = Request(
+            code,
+            language,
+            values["timeout_s"],
+            values.get("stdin", ""),
+            session,
+            reset,
+            self._new_web() if self._new_web else None,
+        )
+        execution = await self._sandbox.execute(request, caller or Caller(patient=True))
+        return replace(execution, notes=(*execution.notes, *notes)) if notes else execution
+
+    async def call(self, arguments: Mapping[str, object], caller: Caller) -> Reply:
+        execution = await self.run(arguments, caller)
+        return Reply(_render(execution), execution.images, is_error=not execution.ok)
+
+
+def _check_size(name: str, text: str, max_bytes: int, advice: str) -> None:
+    if len(text) > max_bytes or len(text.encode()) > max_bytes:
+        raise InputError(f"{name} is over the limit of {max_bytes >> 20} MB. {advice}")
+
+
+def _session_name(given: str) -> str | None:
+    name = " ".join(given.split())
+    if len(name) > MAX_SESSION_NAME_CHARS:
+        raise InputError(f"session must be a name of at most {MAX_SESSION_NAME_CHARS} characters.")
+    # Models that mean "no session" often say so in words.
+    return None if name.lower() in ("", "none", "null") else name
+
+
+def _unfence(code: str) -> tuple[str, str | None]:
+    """The code without a Markdown fence around it, and the language that the fence names."""
+    opening = _OPENING_FENCE.match(code)
+    if opening is None:
+        return code, None
+    body, tag = code[opening.end() :].rstrip(), opening[2].lower()
+    if body.endswith(opening[1]):
+        body = body.rstrip(opening[1][0]).rstrip()
+    language = _SYNONYMS.get(tag, tag)
+    return body, language if language in LANGUAGES else None
+
+
+def _render(execution: Execution) -> str:
+    files = list(execution.files[:LISTED_FILES])
+    if more := len(execution.files) - len(files):
+        files.append(f"and {more} more")
+    parts = {
+        "stdout": execution.stdout,
+        "stderr": execution.stderr,
+        "result": execution.result,
+        "error": execution.error,
+        "files written": "\n".join(files),
+    }
+    sections = [f"{label}:\n{text}".removesuffix("\n") for label, text in parts.items() if text]
+    if not sections and execution.images:
+        sections.append(
+            "The picture follows." if len(execution.images) == 1 else "Pictures follow."
+        )
+    elif not sections:
+        sections.append("Ran, with no output. Print a value, or end with an expression, to see it.")
+    if execution.notes:
+        sections.append("notes:\n" + "\n".join(execution.notes))
+    return "\n\n".join(sections)
