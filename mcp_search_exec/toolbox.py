@@ -48,12 +48,13 @@ class Toolbox:
     async def __aenter__(self) -> Self:
         cache = Cache(SqliteStore(self._settings.cache_dir), self._settings.cache_ttl_s)
         self._services.push_async_callback(cache.aclose)
+        self._cache, self._pacer = cache, MemoryPacer()
         fetcher = Fetcher(self._settings, cache)
         self._services.push_async_callback(fetcher.aclose)
         if "web_search" in self._settings.tools:
             sources = choose_sources(self._settings, self._providers)
             client = await self._services.enter_async_context(Client(self._settings.env))
-            self._searcher = Searcher(sources, client, cache, MemoryPacer())
+            self._searcher = Searcher(sources, client, cache, self._pacer)
             self._tools["web_search"] = WebSearch(self._searcher, self._settings.max_chars)
         self._fetch_page = FetchPage(fetcher, self._settings)
         if "fetch_page" in self._settings.tools:

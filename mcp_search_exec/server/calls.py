@@ -19,9 +19,9 @@ MAX_CALLS_PER_USER = 256
 
 
 class Calls:
-    def __init__(self, toolbox: Toolbox) -> None:
+    def __init__(self, toolbox: Toolbox, metrics: Metrics) -> None:
         self.draining = False
-        self.metrics = Metrics(toolbox, lambda: self.running)
+        self._metrics = metrics
         self._toolbox = toolbox
         self._tools = {definition.name for definition in toolbox._definitions}
         self._running = Counter[str]()
@@ -57,6 +57,6 @@ class Calls:
     def _record(self, name: str, caller: Caller, outcome: str, seconds: float) -> None:
         # A client's own text never reaches a label or the log.
         tool = name if name in self._tools else "unknown"
-        self.metrics.record_call(tool, outcome, seconds)
+        self._metrics.record_call(tool, outcome, seconds)
         user = caller.user[:8] or "-"
         logger.info("call tool=%s user=%s outcome=%s ms=%.1f", tool, user, outcome, seconds * 1000)

@@ -16,6 +16,7 @@ from ..settings import Settings
 from ..toolbox import Toolbox
 from .access import Guard, check_exposure
 from .calls import Calls
+from .metrics import Metrics
 from .routes import HEALTH_PATHS, Routes
 
 logger = logging.getLogger(__name__)
@@ -55,8 +56,9 @@ def _listen(host: str, port: int) -> socket.socket:
 async def _serve(settings: Settings, guard: Guard, listener: socket.socket) -> None:
     async with Toolbox(settings) as toolbox:
         toolbox._prepare_in_background()
-        calls = Calls(toolbox)
-        routes = Routes(toolbox, calls)
+        metrics = Metrics(toolbox)
+        calls = Calls(toolbox, metrics)
+        routes = Routes(toolbox, calls, metrics)
         config = uvicorn.Config(
             guard.around(routes, open_paths=HEALTH_PATHS),
             lifespan="off",

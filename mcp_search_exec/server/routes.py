@@ -17,6 +17,7 @@ from ..toolbox import Toolbox
 from .access import user_of
 from .calls import Calls
 from .messages import UnreadableError, encode_message, read_message
+from .metrics import Metrics
 from .protocol import Context, build_server
 
 HEALTH_PATHS = ("/healthz", "/readyz")
@@ -26,7 +27,8 @@ MAX_BODY_BYTES = 4 << 20
 class Routes:
     """An ASGI application, for use while `sessions.run()` is entered."""
 
-    def __init__(self, toolbox: Toolbox, calls: Calls) -> None:
+    def __init__(self, toolbox: Toolbox, calls: Calls, metrics: Metrics) -> None:
+        self._metrics = metrics
         self._toolbox = toolbox
         self._calls = calls
         self._server: Server[Any] = build_server(toolbox._definitions, calls.call, _identify)
@@ -52,8 +54,7 @@ class Routes:
             case "GET" | "HEAD", "/readyz":
                 app = self._readiness()
             case "GET", "/metrics":
-                body, content_type = self._calls.metrics.render(request.headers.get("accept", ""))
-                app = Response(body, media_type=content_type)
+                app = await self._metrics.scrape(request, self._calls.running)
             case _, "/messages":
                 app = Response(status_code=405, headers={"Allow": "POST"})
             case _, "/sse" | "/healthz" | "/readyz" | "/metrics":

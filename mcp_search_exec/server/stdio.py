@@ -36,6 +36,7 @@ MAX_LINE_BYTES = 32 << 20
 # Time for the last requests to be answered once input ends, as when a shell pipes them in.
 _LAST_ANSWERS_S = 0.5
 _EXIT_DEADLINE_S = 1.5
+_CANCELLED = "notifications/cancelled"
 
 
 def serve(settings: Settings) -> None:
@@ -55,10 +56,6 @@ async def _serve(settings: Settings, source: BinaryIO, output: _Output) -> None:
         server = build_server(toolbox._definitions, toolbox._call)
         toolbox._prepare_in_background()
         await _Connection(server, output).serve(source)
-        # A thread stuck in a name lookup, say, must not keep an abandoned server alive.
-        watchdog = threading.Timer(_EXIT_DEADLINE_S, os._exit, [0])
-        watchdog.daemon = True
-        watchdog.start()
 
 
 def _claim_standard_streams() -> tuple[BinaryIO, BinaryIO]:
@@ -74,14 +71,14 @@ class _Output:
     """The SDK's write stream. A client that is slow to read never blocks the event loop."""
 
     def __init__(self, sink: BinaryIO) -> None:
-        self.unanswered: set[object] = set()
+        self.unanswered: set[str] = set()
         self._lines: SimpleQueue[bytes] = SimpleQueue()
         self._writer = threading.Thread(target=self._write_lines, args=[sink], daemon=True)
         self._writer.start()
 
     def write(self, message: types.JSONRPCMessage) -> None:
         if isinstance(message, types.JSONRPCResponse | types.JSONRPCError):
-            self.unanswered.discard(message.id)
+            self.unanswered.discard(str(message.id))
         self._lines.put(encode_message(message) + b"\n")
 
     def finish(self) -> None:
@@ -127,7 +124,7 @@ class _Connection:
 
         with self._inbox, self._received:
             async with self._tasks:
-                _on_exit_signal(self._tasks.cancel_scope.cancel)
+                _on_exit_signal(self._stop)
                 options = self._server.create_initialization_options()
                 self._tasks.start_soon(self._server.run, self._received, self._output, options)
                 threading.Thread(target=read, daemon=True).start()
@@ -135,7 +132,14 @@ class _Connection:
                 with anyio.move_on_after(_LAST_ANSWERS_S):
                     while self._output.unanswered:
                         await anyio.sleep(0.01)
-                self._tasks.cancel_scope.cancel()
+                self._stop()
+
+    def _stop(self) -> None:
+        self._tasks.cancel_scope.cancel()
+        # A thread stuck in a name lookup, say, must not keep an abandoned server alive.
+        watchdog = threading.Timer(_EXIT_DEADLINE_S, os._exit, [0])
+        watchdog.daemon = True
+        watchdog.start()
 
     def _receive(self, line: bytes) -> None:
         if self._tasks.cancel_scope.cancel_called:
@@ -149,11 +153,13 @@ class _Connection:
             self._output.write(error.reply)
             return
         if isinstance(message, types.JSONRPCRequest):
-            self._output.unanswered.add(message.id)
+            self._output.unanswered.add(str(message.id))
             if message.method == "server/discover" and not self._era_is_chosen:
                 self._tasks.start_soon(self._answer_probe, message)
                 return
             self._era_is_chosen = True
+        elif isinstance(message, types.JSONRPCNotification) and message.method == _CANCELLED:
+            self._output.unanswered.discard(str((message.params or {}).get("requestId")))
         self._inbox.send_nowait(SessionMessage(message))
 
     async def _answer_probe(self, probe: types.JSONRPCRequest) -> None:

@@ -1,0 +1,100 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+from importlib.metadata import version
+
+import pytest
+
+from mcp_search_exec.cli import COMMANDS
+from tests.support.client import COMMAND, variables
+from tests.support.servers import PATIENCE_S, SearchMock, StdioServer, request
+
+
+def run(*arguments, **settings):
+    return subprocess.run(
+        [*COMMAND, *arguments],
+        env={**os.environ, **variables(**settings)},
+        input="",
+        capture_output=True,
+        encoding="utf-8",
+        timeout=PATIENCE_S,
+    )
+
+
+def test_version_is_that_of_the_installed_package():
+    assert run("--version").stdout == f"mcp-search-exec {version('mcp-search-exec')}\n"
+
+
+def test_help_lists_every_command_even_when_a_setting_is_bad():
+    done = run("--help", memory_mb="lots")
+    assert done.returncode == 0
+    assert all(f"\n  {name} " in done.stdout for name in COMMANDS)
+
+
+@pytest.mark.parametrize("arguments", [[], ["tools"], ["serve", "--http", "--port", "0"]])
+@pytest.mark.parametrize("setting", ["memory_mb", "providers"])
+def test_a_bad_setting_gets_one_line_that_names_it(arguments, setting):
+    done = run(*arguments, **{setting: "nonsense"})
+    assert (done.returncode, done.stdout) == (2, "")
+    [line] = done.stderr.splitlines()
+    assert f"MCP_SEARCH_EXEC_{setting.upper()}" in line
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (["serach"], "search"),
+        (["serve", "--port", "1"], "need --http"),
+        (["tools", "--format", "xml"], "anthropic"),
+        (["search", "q", "--num-results", "many"], "whole number"),
+        # An address that is reserved for documentation, so that no machine could listen on it.
+        (["serve", "--http", "--host", "192.0.2.1"], "MCP_SEARCH_EXEC_TOKENS"),
+    ],
+)
+def test_bad_usage_exits_with_2_and_says_what_to_do(arguments, advice):
+    done = run(*arguments)
+    assert done.returncode == 2
+    assert advice in done.stderr
+
+
+def test_a_port_in_use_gets_one_line():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        done = run("serve", "--http", "--port", str(taken.getsockname()[1]))
+    assert done.returncode == 2
+    [line] = done.stderr.splitlines()
+    assert "--port" in line
+
+
+def test_output_is_utf8_whatever_the_locale():
+    with SearchMock() as search:
+        done = run("search", "東京 😀", PYTHONIOENCODING="cp1252", **search.settings)
+    assert "東京 😀" in done.stdout
+
+
+def test_tools_prints_what_the_server_lists_in_each_form():
+    with StdioServer() as server:
+        listed = server.shake_hands().ask(request(1, "tools/list"))["result"]["tools"]
+    named = [({key: t[key] for key in ("name", "description")}, t["inputSchema"]) for t in listed]
+    assert json.loads(run("tools").stdout) == listed
+    assert json.loads(run("tools", "--format", "anthropic").stdout) == [
+        {**tool, "input_schema": schema} for tool, schema in named
+    ]
+    assert json.loads(run("tools", "--format", "OpenAI").stdout) == [
+        {"type": "function", "function": {**tool, "parameters": schema}} for tool, schema in named
+    ]
+
+
+def test_listing_the_tools_loads_no_heavy_library():
+    program = (
+        "import sys, anyio\n"
+        "import mcp_search_exec.server.stdio\n"
+        "from mcp_search_exec.cli.tools import _definitions\n"
+        "anyio.run(_definitions)\n"
+        "print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", program], encoding="utf-8").split()
+    assert "mcp_search_exec.toolbox" in loaded
+    heavy = {"httpx", "lxml", "wasmtime", "sqlite3", "redis", "prometheus_client", "babel"}
+    assert not heavy.intersection(loaded)
