@@ -72,8 +72,9 @@ def tidy(root: HtmlElement, url: str) -> None:
         signature.text, signature[:] = None, [code]
     base = absolute(url, root.xpath("string(head/base/@href)")) or url
     for link in body.xpath(".//a[@href]"):
-        target = absolute(base, link.attrib.pop("href")) or url
-        if "#" in target and link.text_content().strip() in _PERMALINK_LABELS:
+        written = link.attrib.pop("href")
+        target = absolute(base, written) or url
+        if "#" in written and link.text_content().strip() in _PERMALINK_LABELS:
             link.drop_tree()
         elif target.partition("#")[0] != url:  # a link into the same page leads nowhere new
             link.set("href", target)

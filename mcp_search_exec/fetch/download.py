@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from http import HTTPStatus
 from typing import TYPE_CHECKING
 
+import anyio
+
 from ..errors import FetchError
 from ..net import Client, NetworkError, iter_body
 from ..text import describe_duration
@@ -17,7 +19,9 @@ if TYPE_CHECKING:
     import httpx
 
 MAX_BYTES = {"text": 10 << 20, "pdf": 30 << 20}
+STALL_S = 10.0
 
+_PROGRESS_BYTES = 4096
 _HEADERS = {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8"}
 _REDIRECTS = (301, 302, 303, 307, 308)
 _ADVICE = {
@@ -57,19 +61,26 @@ async def download(client: Client, url: str) -> Body | Redirect:
 async def _read(response: httpx.Response, content_type: str) -> bytes:
     length = response.headers.get("Content-Length", "")
     announced = float(length) if length.isdecimal() else 0
-    body, kind = bytearray(), None
-    async with aclosing(iter_body(response)) as pieces:
-        async for piece in pieces:
-            body += piece
-            if len(body) >= SNIFF_BYTES:
-                kind = kind or sniff(bytes(body[:SNIFF_BYTES]), content_type)
-                if max(len(body), announced) > MAX_BYTES[kind]:
-                    what = "PDF" if kind == "pdf" else "page"
-                    raise FetchError(
-                        f"The {what} is larger than the limit of {MAX_BYTES[kind] >> 20} MB. "
-                        "Look for a smaller version, or for one split into parts."
-                    )
-    return bytes(body)
+    body, kind, progress = bytearray(), None, 0
+    with anyio.move_on_after(STALL_S) as patience:
+        async with aclosing(iter_body(response)) as pieces:
+            async for piece in pieces:
+                body += piece
+                if len(body) >= progress + _PROGRESS_BYTES:
+                    progress, patience.deadline = len(body), anyio.current_time() + STALL_S
+                if len(body) >= SNIFF_BYTES:
+                    kind = kind or sniff(bytes(body[:SNIFF_BYTES]), content_type)
+                    _check_size(max(len(body), announced), kind)
+        return bytes(body)
+    raise NetworkError(f"it timed out, sending almost nothing for {STALL_S:g} s")
+
+
+def _check_size(size: float, kind: str) -> None:
+    if size > MAX_BYTES[kind]:
+        raise FetchError(
+            f"The {'PDF' if kind == 'pdf' else 'page'} is larger than the limit of "
+            f"{MAX_BYTES[kind] >> 20} MB. Look for a smaller version, or one split into parts."
+        )
 
 
 def _describe_status(response: httpx.Response) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+from contextlib import suppress
 from typing import Any
 
 import anyio
@@ -49,40 +50,44 @@ class Extractors:
 
     async def _run(self, job: Message, payload: bytes) -> Any:
         async with self._slots:
-            worker = await self._take()
-            reusable = False
             try:
                 with anyio.fail_after(JOB_S):
-                    await worker.send(job, payload)
-                    answer, _ = await worker.receive()
-                reusable = len(payload) < _RETIRE_AFTER_BYTES and not self._closed
+                    answer = await self._ask_idle(job, payload) or await self._ask(
+                        await _start_worker(), job, payload
+                    )
             except (TimeoutError, WorkerGoneError) as error:
                 raise FetchError(
                     "The page is too complex or too malformed to read within the limits on time "
                     "and memory. For HTML, raw=true gives its source."
                 ) from error
-            finally:
-                if reusable:
-                    loop = asyncio.get_running_loop()
-                    self._idle[worker] = loop.call_later(IDLE_S, self._retire, worker)
-                else:
-                    await asyncio.shield(self._retire(worker))
         if "error" in answer:
             raise FetchError(answer["error"])
         return answer["result"]
 
-    async def _take(self) -> Worker:
-        while self._idle:
+    async def _ask_idle(self, job: Message, payload: bytes) -> Message | None:
+        """None if no worker is idle, or it dies: that may be the fault of an earlier page."""
+        if self._idle:
             # The most recently used, so that the others expire.
-            worker = next(reversed(self._idle))
-            if worker.alive:
-                self._idle.pop(worker).cancel()
-                return worker
-            self._retire(worker)
+            worker, timer = self._idle.popitem()
+            timer.cancel()
+            with suppress(WorkerGoneError):
+                return await self._ask(worker, job, payload)
+        return None
+
+    async def _ask(self, worker: Worker, job: Message, payload: bytes) -> Message:
+        reusable = False
         try:
-            return await Worker.start(f"{__package__}.worker")
-        except OSError as error:
-            raise FetchError(f"The process that reads pages could not start: {error}.") from error
+            await worker.send(job, payload)
+            answer, _ = await worker.receive()
+            reusable = len(payload) < _RETIRE_AFTER_BYTES and not self._closed
+            return answer
+        finally:
+            if reusable:
+                loop = asyncio.get_running_loop()
+                self._idle[worker] = loop.call_later(IDLE_S, self._retire, worker)
+            else:
+                with anyio.CancelScope(shield=True):
+                    await asyncio.shield(self._retire(worker))
 
     def _retire(self, worker: Worker) -> asyncio.Task[None]:
         if timer := self._idle.pop(worker, None):
@@ -91,3 +96,10 @@ class Extractors:
         self._stopping.add(task)
         task.add_done_callback(self._stopping.discard)
         return task
+
+
+async def _start_worker() -> Worker:
+    try:
+        return await Worker.start(f"{__package__}.worker")
+    except OSError as error:
+        raise FetchError(f"The process that reads pages could not start: {error}.") from error

@@ -24,6 +24,7 @@ _LANDMARKS = (".//*[@role='main']", ".//main", ".//article")
 _FURNITURE = (
     ".//nav | .//*[@role='navigation' or @role='search' or @role='contentinfo' or @role='banner']"
     " | .//footer[not(ancestor::blockquote)] | .//dialog | .//button[not(@aria-expanded)]"
+    " | .//aside[not(ancestor::main or ancestor::article or ancestor::*[@role='main'])]"
 )
 _DOCUMENTATION_TOOLS = re.compile(
     "docutils|sphinx|mkdocs|docusaurus|vitepress|rustdoc|javadoc|doxygen|starlight", re.IGNORECASE
@@ -48,7 +49,7 @@ class _Run:
 
 
 def without_furniture(element: HtmlElement) -> HtmlElement:
-    """A copy with no menus, footers or buttons."""
+    """A copy with no menus, sidebars, footers or buttons."""
     element = copy.deepcopy(element)
     for part in element.xpath(_FURNITURE):
         part.drop_tree()
@@ -155,7 +156,7 @@ def _innermost_holding(runs: list[_Run], share: float) -> HtmlElement | None:
 
 
 def _keep_structure(runs: list[_Run], container: HtmlElement) -> None:
-    """Keep code, tables and lists whole, and the heading of whatever is kept."""
+    """Keep code, tables and lists whole, the blocks between kept ones, and their headings."""
     furniture = {part for top in container.xpath(f"{_FURNITURE} | .//aside") for part in top.iter()}
     kept = _letters_within([run for run in runs if run.kept])
     present = _letters_within(runs)
@@ -167,7 +168,10 @@ def _keep_structure(runs: list[_Run], container: HtmlElement) -> None:
         if element.tag == "table":
             wanted = is_data_table(element) and (is_mostly_kept or not _is_mostly_links(element))
         else:
-            wanted = is_mostly_kept or element.tag == "pre"
+            has_code = next(element.iter("pre"), None) is not None
+            before, after = element.getprevious(), element.getnext()
+            is_between_kept = all(side is not None and kept[side] for side in (before, after))
+            wanted = is_mostly_kept or has_code or is_between_kept
         if wanted:
             whole.update(element.iter())
     inside = set(container.iter()) - furniture

@@ -1,0 +1,84 @@
+import codecs
+
+import pytest
+
+from mcp_search_exec.fetch.decoding import decode
+
+RUSSIAN = "Привет, это обычная страница на русском языке, и она не называет свою кодировку."
+CHINESE = "这是一个普通的中文网页，它没有说明自己使用的编码，所以我们需要自己判断。"
+
+
+@pytest.mark.parametrize(
+    ("text", "codec", "label"),
+    [
+        ("Привет", "cp1251", "windows-1251"),
+        ("東京①", "cp932", "Shift_JIS"),
+        ("東京", "cp932", "x-sjis"),
+        ("朱镕基", "gbk", "gb2312"),
+        ("臺灣", "big5", "Big5"),
+        ("똠방", "cp949", "euc-kr"),
+        ("“5 €”", "cp1252", "ISO-8859-1"),
+        ("สวัสดี", "cp874", "windows-874"),
+    ],
+)
+@pytest.mark.parametrize(
+    ("header", "markup"),
+    [
+        ('text/html; Charset="{}"', '<meta charset="koi8-r">'),
+        ("text/html", '<!-- <meta charset="koi8-r"> --><META CHARSET={}>'),
+        ("text/html", "<meta content='text/html; charset={}' http-equiv=Content-Type>"),
+        ("text/html; charset=nonsense", '<meta name=a content="charset=koi8-r"><meta charset={}>'),
+        ("application/xml", '<?xml version="1.0" encoding="{}"?>'),
+    ],
+)
+def test_labels_mean_what_they_do_in_browsers(text, codec, label, header, markup):
+    source = f"{markup.format(label)}<p>{text}"
+    assert decode(source.encode(codec), header.format(label)) == (source, [])
+
+
+@pytest.mark.parametrize("codec", ["utf-8-sig", "utf-16", "utf-32"])
+def test_a_byte_order_mark_outranks_the_header(codec):
+    assert decode("café".encode(codec), "text/plain; charset=gbk") == ("café", [])
+
+
+@pytest.mark.parametrize("label", ["utf-16", "rot13", "unicode_escape", "utf-7", "iso-8859-1"])
+def test_a_label_that_cannot_be_true_is_passed_over(label):
+    source = f"<meta charset={label}>café \\n +AGE-"
+    assert decode(source.encode(), "text/html")[0] == source
+
+
+@pytest.mark.parametrize("header", ["text/html", "text/html; charset=utf-8"])
+@pytest.mark.parametrize(
+    ("text", "codec"),
+    [
+        (RUSSIAN, "cp1251"),
+        (RUSSIAN, "koi8-r"),
+        (CHINESE, "gbk"),
+        ("這是一個普通的中文網頁，它沒有說明自己使用的編碼，所以我們需要自己判斷。", "big5"),
+        ("これは普通の日本語のページで、文字コードの指定がありません。", "cp932"),
+        ("これは普通の日本語のページで、文字コードの指定がありません。", "euc_jp"),
+        ("이것은 인코딩을 밝히지 않은 평범한 한국어 페이지입니다.", "cp949"),
+        ("Le café était très animé, même à Noël.", "cp1252"),
+        ("Größe und Maße für Übergänge", "cp1252"),
+        ("El niño pidió más: ¿mañana?", "cp1252"),
+        ("It’s £5 – a “fair” price.", "cp1252"),
+        ("café", "cp1252"),
+    ],
+)
+def test_an_unstated_encoding_is_detected_and_called_a_guess(text, codec, header):
+    source = f"<html><body><p>{text}</p></body></html>"
+    decoded, notes = decode(source.encode(codec), header)
+    assert decoded == source
+    assert "guess" in notes[0]
+
+
+def test_a_broken_byte_costs_one_character():
+    text, notes = decode(CHINESE.encode() + b"\xff!", "text/plain")
+    assert text == CHINESE + "\ufffd!"
+    assert "not valid utf-8" in notes[0]
+
+
+def test_plain_text_that_quotes_a_meta_tag_is_not_bound_by_it():
+    source = 'Write <meta charset="gbk"> for 中文.'
+    assert decode(source.encode(), "text/plain")[0] == source
+    assert decode(codecs.BOM_UTF8 + source.encode(), "text/html")[0] == source

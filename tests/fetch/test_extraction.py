@@ -1,0 +1,201 @@
+import json
+import random
+
+import pytest
+
+from mcp_search_exec import FetchError
+from mcp_search_exec.fetch.worker import extract
+from tests.fetch.samples import article, paragraphs, pdf, prose
+
+# trafilatura imports a part of urllib3 that asks for a package which we do not use.
+pytestmark = pytest.mark.filterwarnings("ignore:SOCKS support in urllib3")
+
+URL = "https://site.test/docs/page"
+
+
+def read(source):
+    return extract(source.encode(), "text/html; charset=utf-8", URL)
+
+
+FRAGMENTS = {
+    "heading": ('<h2>Use<a href="#use">¶</a></h2>', "## Use"),
+    "links": (
+        '<p>See <a href="../a b">this</a>, <a href=#x>that</a> and <a href="javascript:x">it</a>.',
+        "See [this](https://site.test/a%20b), that and it.",
+    ),
+    "code": (
+        '<pre><code class="language-py">if a &lt; b:\n\t<b>x</b> = "```"<br>    y</code></pre>',
+        '````py\nif a < b:\n\tx = "```"\n    y\n````',
+    ),
+    "code in a list": (
+        "<ol start=3><li>Run this first:<pre>a\n  b</pre><li value=7>Then stop</ol>",
+        "3. Run this first:\n\n   ```\n   a\n     b\n   ```\n7. Then stop",
+    ),
+    "code by lines": ("<pre><div>a</div><div>  b</div></pre>", "```\na\n  b\n```"),
+    "table": (
+        "<table><tr><th>Year<th colspan=2>Sales<tr><td rowspan=2>2024<td>a|b<td>"
+        "<tr><td>—<td><img alt=Yes src=y.png></table>",
+        "| Year | Sales | Sales |\n| --- | --- | --- |\n| 2024 | a\\|b |  |\n| 2024 | — | Yes |",
+    ),
+    "powers": (
+        "<p>About 10<sup>6</sup> or 2<sup>-3</sup> of H<sub>2</sub>O, 101<sub>2</sub>.</p>",
+        "About 10^6 or 2^(-3) of H2O, 101_2.",
+    ),
+    "formulas": (
+        "<p>Half is <math><mfrac><mn>1</mn><mn>2</mn></mfrac></math>, and a square is "
+        '<math alttext="x^2"><mi>x</mi><mn>2</mn></math>.</p>',
+        "Half is 1/2, and a square is $x^2$.",
+    ),
+    "old price": ("<p>The price is <del>$20</del> $15 now.</p>", "The price is ~~$20~~ $15 now."),
+    "identifiers": ("<p>Pass <em>**kw</em> to snake_case.</p>", "Pass **kw to snake_case."),
+    "control characters": (
+        "<p>Some\x0c<b>odd</b>&#1;<a href=#>¶</a>\x02text</p>",
+        "Some **odd** text",
+    ),
+}
+
+
+@pytest.mark.parametrize(("markup", "markdown"), FRAGMENTS.values(), ids=FRAGMENTS)
+def test_structure_survives_alone_and_inside_an_article(markup, markdown):
+    assert read(markup).text == markdown
+    long = article(f"{paragraphs(3)}{markup}{paragraphs(3, seed=1)}")
+    for source in (long, long.replace("article>", "div>")):
+        page = read(source)
+        assert f"\n\n{markdown}\n\n" in page.text
+        assert "Menu item" not in page.text
+        assert "Copyright" not in page.text
+        assert page.title == "A title"
+
+
+def test_links_follow_the_base_element():
+    page = read('<base href="/v2/"><p><a href="intro">Intro</a>')
+    assert page.text == "[Intro](https://site.test/v2/intro)"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "<title>t</title><main>one</main><p>two",
+        "<html><body><p>one</p></body></html><p>two</p>",
+        "<body><p>one</p></body><p>two",
+        "<table><tr><td><table><tr><td>one</table><td>two</table>",
+        "<form><p>one<p>two</form>",
+    ],
+)
+def test_sloppy_markup_loses_no_text(source):
+    assert read(source).text == "one\n\ntwo"
+
+
+def test_a_streamed_block_appears_in_its_place():
+    shell = article(f'{paragraphs(2)}<template id="B:0"></template><p>{prose("last")}</p>')
+    text = read(f'{shell}<div hidden id="S:0"><p>{prose("late")}</p></div><script>x</script>').text
+    assert text.index(prose("0-1")) < text.index(prose("late")) < text.index(prose("last"))
+
+
+def test_the_whole_page_is_given_when_extraction_keeps_too_little():
+    posts = "".join(f'<div class="comment"><p>{prose(number)}</p></div>' for number in range(20))
+    page = read(article(f"<p>{prose('intro')}</p>") + f'<div id="comments">{posts}</div>')
+    assert all(prose(number) in page.text for number in range(20))
+    assert "whole page" in page.notes[0]
+
+
+def test_an_index_keeps_its_links():
+    links = "".join(f'<li><a href="/{number}">Release {number}</a></li>' for number in range(200))
+    text = read(f"<h1>Releases</h1><p>All of them.</p><ul>{links}</ul>").text
+    assert text.count("](https://site.test/") == 200
+
+
+def test_repeated_paragraphs_are_all_kept():
+    assert read(article(f"<p>{prose(1)}</p>" * 30)).text.count(prose(1)) == 30
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        '<div id="root"></div>',
+        "<noscript>You need to enable JavaScript to run this app.</noscript>",
+        "<nav><a href=/>Home</a></nav><div>Loading…</div>",
+        "<p>This site requires JavaScript.</p>",
+    ],
+)
+def test_a_shell_is_reported_as_needing_javascript(body):
+    with pytest.raises(FetchError, match="needs JavaScript"):
+        read(f'<title>App</title><body>{body}<script src="app.js"></script>')
+
+
+def test_a_short_page_with_a_script_is_still_read():
+    page = read("<p>Closed today.</p><script src=stats.js></script>")
+    assert page.text == "Closed today."
+    assert "may need JavaScript" in page.notes[0]
+
+
+def test_text_offered_to_readers_without_scripts_is_used():
+    app = "<body><div id=app></div><script src=app.js></script>"
+    assert prose("0-2") in read(f"{app}<noscript>{paragraphs(4)}</noscript>").text
+    data = json.dumps({"articleBody": prose(1)})
+    assert read(f'{app}<script type="application/ld+json">{data}</script>').text == prose(1)
+
+
+def test_tag_soup_never_crashes_the_reader():
+    rng = random.Random(5)
+    tags = (
+        "p div table tr td th pre ol li a math mfrac h2 br sup body html head template dt caption"
+    )
+    attributes = [
+        "",
+        "",
+        " href=#",
+        " href=//[",
+        " rowspan=0 colspan=²",
+        " hidden id=S:0",
+        " id=B:0",
+    ]
+    for _ in range(300):
+        parts = [
+            rng.choice(
+                [f"<{tag}{rng.choice(attributes)}>"] * 2 + [f"</{tag}>", prose(rng.random(), 20)]
+            )
+            for tag in rng.choices(tags.split(), k=rng.randrange(40))
+        ]
+        assert "<div" not in read("".join(parts)).text
+
+
+@pytest.mark.parametrize(
+    ("body", "content_type"),
+    [
+        ('{"html": "<p>a</p>", "n": 1.10}', "text/html"),
+        ("line one\n    line two\n", "text/html"),
+        ('<div align="center">\n\n# Readme\n', "text/plain"),
+        ("PDFs begin with %PDF-1.4", "text/plain"),
+        ("a,b\r\n1,2\r\n", "application/octet-stream"),
+        ("\x1b[31mred\x1b[0m " * 9, "text/plain"),
+    ],
+)
+def test_text_is_unchanged_whatever_its_header(body, content_type):
+    assert extract(body.encode(), content_type, URL).text == body
+
+
+@pytest.mark.parametrize("content_type", ["", "text/plain", "application/pdf"])
+def test_html_is_known_by_its_content(content_type):
+    assert extract(b"<!-- c -->\n<!DOCTYPE html><h1>Hi</h1>", content_type, URL).text == "# Hi"
+
+
+def test_pdf_pages_are_numbered_and_blank_ones_reported():
+    page = extract(pdf("First", "", "Third"), "application/pdf", URL)
+    assert page.text == "## Page 1\n\nFirst\n\n## Page 3\n\nThird"
+    assert "1 of the PDF's 3 pages" in page.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        (pdf(""), "no text"),
+        (b"%PDF-1.4 and nothing else", "damaged"),
+        (b"\x89PNG\r\n\x1a\n", "an image"),
+        (random.Random(1).randbytes(2000), "binary data"),
+    ],
+    ids=["scan", "damaged", "image", "noise"],
+)
+def test_what_has_no_text_is_refused(body, reason):
+    with pytest.raises(FetchError, match=reason):
+        extract(body, "text/html", URL)

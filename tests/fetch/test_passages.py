@@ -1,0 +1,75 @@
+import random
+import re
+
+import pytest
+
+from mcp_search_exec.fetch.passages import best_passages, cut
+from tests.fetch.samples import prose
+
+SECTIONS = {
+    "Install": "Installing takes one command.",
+    "Retries": "A failed request is tried again with set_backoff.",
+    "Languages": "There are bindings for C++ as well.",
+    "Menu": "The café opens at nine.",
+    "缓存": "缓存的过期时间默认是一小时。",
+    "代理": "可以通过环境变量设置代理服务器。猫也行。",
+}
+TEXT = "# Guide\n\n" + "".join(
+    f"## {title}\n\n{prose(title)} {line}\n\n" for title, line in SECTIONS.items()
+)
+
+
+@pytest.mark.parametrize(
+    ("query", "title"),
+    [
+        ("how do I install it?", "Install"),
+        ("retry", "Retries"),
+        ("backoff", "Retries"),
+        ("C++", "Languages"),
+        ("CAFE", "Menu"),
+        ("缓存多久过期", "缓存"),
+        ("如何设置代理", "代理"),
+        ("猫", "代理"),
+    ],
+)
+def test_only_the_matching_section_is_given_with_its_offset(query, title):
+    passages, left_out = best_passages(TEXT, query, 4000)
+    label = f"[start={TEXT.index(f'## {title}')}, in: Guide > {title}]"
+    assert passages == f"{label}\n## {title}\n\n{prose(title)} {SECTIONS[title]}"
+    assert left_out == 0
+
+
+def test_words_that_are_absent_match_nothing():
+    assert best_passages(TEXT, "what is the zeppelin", 4000) == ("", 0)
+    assert best_passages("", "zeppelin", 4000) == ("", 0)
+
+
+def test_a_comment_in_code_is_not_a_heading():
+    text = "## Real\n\n```sh\n# comment\nzeppelin\n```\n\n## Other\n\nwords"
+    assert best_passages(text, "zeppelin", 4000)[0].endswith(
+        "## Real\n\n```sh\n# comment\nzeppelin\n```"
+    )
+
+
+def test_a_match_is_found_anywhere_and_fits_any_budget():
+    rng = random.Random(2)
+    for _ in range(200):
+        words = prose(rng.random(), 800).split()
+        words.insert(rng.randrange(len(words)), "zeppelin")
+        text = "".join(
+            word + rng.choice([" "] * 30 + ["\n\n", "\n\n## ", "\n```\n"]) for word in words
+        )
+        budget = rng.randrange(100, 3000)
+        passages, _ = best_passages(text, "zeppelin", budget)
+        assert "zeppelin" in passages
+        assert len(passages) <= budget
+        for offset, first_line in re.findall(r"^\[start=(\d+).*\n(.*)", passages, re.MULTILINE):
+            assert text.startswith(first_line.rstrip(), int(offset))
+
+
+def test_every_cut_makes_progress_within_its_budget():
+    rng = random.Random(3)
+    for _ in range(2000):
+        text = "".join(rng.choices("ab 。\n🙂", k=rng.randrange(1, 60)))
+        start, budget = rng.randrange(len(text)), rng.randrange(1, 30)
+        assert start < cut(text, start, budget) <= min(start + budget, len(text))
