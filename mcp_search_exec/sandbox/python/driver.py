@@ -18,6 +18,7 @@ from ..language import Outcome
 from ..wasm import HostFunction, TrapError
 
 _LIBRARY = "/usr/local/lib/python315.zip"
+_OWN_LIBRARY = "/usr/local/lib/sandbox"
 _GUEST_SOURCE = Path(__file__).parents[1] / "guest" / "python"
 
 
@@ -29,10 +30,22 @@ def _put(machine: Machine, data: bytes) -> int:
     return pointer
 
 
-def _turn(machine: Machine, source: str) -> int:
-    data = source.encode()
-    status: int = machine.call("turn", _put(machine, data), len(data))
-    return status
+def _turn(machine: Machine, text: str) -> None:
+    data = text.encode()
+    if machine.call("turn", _put(machine, data), len(data)):
+        machine.stderr.drain()
+        raise TrapError(machine.stderr.excerpt(4000))
+
+
+def _request(machine: Machine, name: str, **arguments: object) -> None:
+    _turn(machine, json.dumps([name, arguments]))
+
+
+def _guest_source() -> ZipFile:
+    archive = ZipFile(io.BytesIO(), "w")
+    for path in _GUEST_SOURCE.rglob("*.py"):
+        archive.writestr(path.relative_to(_GUEST_SOURCE).as_posix(), path.read_bytes())
+    return archive
 
 
 class PythonDriver:
@@ -44,7 +57,7 @@ class PythonDriver:
         return {("host", "call"): self._door}
 
     def _door(self, machine: Machine, start: int, size: int, pointer_at: int, size_at: int) -> int:
-        self._outcome = Outcome(**json.loads(machine.read(start, size)))
+        self._outcome = Outcome(**json.loads(machine.read(start, size))["outcome"])
         machine.write(pointer_at, struct.pack("<I", _put(machine, b"{}")))
         machine.write(size_at, struct.pack("<I", 2))
         return 0
@@ -57,19 +70,20 @@ class PythonDriver:
         return {
             _LIBRARY: HostFile(files["library"]),
             f"{_LIBRARY}/matplotlib/mpl-data": Archive(matplotlib_data),
+            _OWN_LIBRARY: Archive(_guest_source),
         }
 
     def initialize(self, machine: Machine) -> dict[str, Any]:
-        if _turn(machine, (_GUEST_SOURCE / "runner.py").read_text(encoding="utf-8")):
-            machine.stderr.drain()
-            raise RuntimeError(machine.stderr.excerpt(4000))
+        _turn(machine, f"import sys; sys.path.append({_OWN_LIBRARY!r})")
+        _turn(machine, "from _sandbox.runner import set_up; set_up()")
+        _request(machine, "preload")
         return {}
 
     def refresh(self, machine: Machine) -> None:
-        _turn(machine, "refresh()")
+        _request(machine, "refresh")
 
     def run(self, machine: Machine, program: Program) -> Outcome:
-        _turn(machine, f"run({program.code!r})")
+        _request(machine, "run", code=program.code)
         return self._outcome
 
 
