@@ -6,6 +6,7 @@ import json
 import logging
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
+from functools import partial
 from typing import Any, Self
 
 from .cache.cache import Cache
@@ -24,8 +25,10 @@ from .search.searcher import Searcher
 from .search.sources import choose_sources
 from .settings import PREFIX, Settings
 from .text import scrub, shorten
+from .tools.code_web import CodeWeb
 from .tools.execute_code import ExecuteCode
 from .tools.fetch_page import FetchPage
+from .tools.page_content import add_content
 from .tools.tool import Definition, Reply, Tool
 from .tools.web_search import WebSearch
 
@@ -55,13 +58,16 @@ class Toolbox:
             sources = choose_sources(self._settings, self._providers)
             client = await self._services.enter_async_context(Client(self._settings.env))
             self._searcher = Searcher(sources, client, cache, self._pacer)
-            self._tools["web_search"] = WebSearch(self._searcher, self._settings.max_chars)
+            self._tools["web_search"] = WebSearch(
+                self._searcher, self._settings.max_chars, partial(add_content, fetcher)
+            )
         self._fetch_page = FetchPage(fetcher, self._settings)
         if "fetch_page" in self._settings.tools:
             self._tools["fetch_page"] = self._fetch_page
         if "execute_code" in self._settings.tools:
             self._sandbox = await self._services.enter_async_context(Sandbox(self._settings))
-            self._tools["execute_code"] = ExecuteCode(self._sandbox, self._settings)
+            new_web = partial(CodeWeb, dict(self._tools)) if self._tools else None
+            self._tools["execute_code"] = ExecuteCode(self._sandbox, self._settings, new_web)
         return self
 
     async def __aexit__(self, *_: object) -> None:

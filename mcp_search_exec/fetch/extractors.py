@@ -12,14 +12,20 @@ import anyio
 from ..channel import Message
 from ..errors import FetchError
 from ..workers import Worker, WorkerGoneError
+from .kinds import sniff
 from .page import Extracted
 
 MAX_WORKERS = max(2, min(4, os.cpu_count() or 2))
 IDLE_S = 60.0
 JOB_S = 20.0
+FORMATTING_S = 12.0
 
 # Python keeps much of the memory that a large page took.
 _RETIRE_AFTER_BYTES = 4 << 20
+
+
+class _TooComplexError(FetchError):
+    pass
 
 
 class Extractors:
@@ -31,14 +37,17 @@ class Extractors:
 
     async def extract(self, body: bytes, content_type: str, url: str, *, raw: bool) -> Extracted:
         job = {"task": "extract", "content_type": content_type, "url": url, "raw": raw}
-        return Extracted(**await self._run(job, body))
+        if sniff(body, content_type) == "text" and not raw:
+            with suppress(_TooComplexError):
+                return Extracted(**await self._run(job, body, FORMATTING_S))
+        return Extracted(**await self._run({**job, "plain": True}, body, JOB_S))
 
     async def best_passages(
         self, text: str, query: str, max_chars: int, *, start: int, labelled: bool
     ) -> tuple[str, int]:
         """See `passages.best_passages`."""
         job = {"query": query, "max_chars": max_chars, "start": start, "labelled": labelled}
-        passages, left_out = await self._run({"task": "passages", **job}, text.encode())
+        passages, left_out = await self._run({"task": "passages", **job}, text.encode(), JOB_S)
         return passages, left_out
 
     async def aclose(self) -> None:
@@ -48,17 +57,17 @@ class Extractors:
         with anyio.CancelScope(shield=True):
             await asyncio.gather(*self._stopping)
 
-    async def _run(self, job: Message, payload: bytes) -> Any:
+    async def _run(self, job: Message, payload: bytes, limit_s: float) -> Any:
         async with self._slots:
             try:
-                with anyio.fail_after(JOB_S):
+                with anyio.fail_after(limit_s):
                     answer = await self._ask_idle(job, payload) or await self._ask(
                         await _start_worker(), job, payload
                     )
             except (TimeoutError, WorkerGoneError) as error:
-                raise FetchError(
-                    "The page is too complex or too malformed to read within the limits on time "
-                    "and memory. For HTML, raw=true gives its source."
+                raise _TooComplexError(
+                    "The page is too complex to read within the limits on time and memory. "
+                    "Try another source."
                 ) from error
         if "error" in answer:
             raise FetchError(answer["error"])

@@ -25,7 +25,8 @@ from .page import Document, Page
 from .passages import cut
 from .urls import follow, for_message, read_url, without_credentials
 
-DEADLINE_S = 30.0
+# Under the sandbox's default limit, so that code can catch the failure of a site that hangs.
+DEADLINE_S = 25.0
 MAX_REDIRECTS = 5
 MAX_PER_HOST = 4
 MAX_AT_ONCE = 16

@@ -19,6 +19,7 @@ _CONVERTED_BLOCKS = {
     *("tbody", "tfoot", "thead"),
 }
 _MAX_SPAN = 100
+_MAX_CELLS = 100_000
 _MAX_REPEATED_CHARS = 200
 
 
@@ -58,6 +59,9 @@ def is_data_table(table: HtmlElement) -> bool:
     if any("\n" in (block.text or "").strip() for block in table.iter("pre")):
         return False
     rows = list(table.iter("tr"))
+    spans = (_span(cell, len(rows)) for cell in table.iter("td", "th"))
+    if sum(height * width for height, width in spans) > _MAX_CELLS:
+        return False
     if table.find(".//th") is not None:
         return bool(rows)
     has_headings = next(table.iter("h1", "h2", "h3"), None) is not None
@@ -74,6 +78,11 @@ def _integer(element: HtmlElement, attribute: str, default: int) -> int:
     return int(value) if re.fullmatch(r"-?[0-9]{1,9}", value) else default
 
 
+def _span(cell: HtmlElement, rows: int) -> tuple[int, int]:
+    height = min(_integer(cell, "rowspan", 1) or rows, rows)
+    return max(1, height), max(1, min(_integer(cell, "colspan", 1), _MAX_SPAN))
+
+
 def _square_up(table: HtmlElement) -> None:
     """Give every row a cell in each column, so that no value slides under the wrong heading."""
     rows = list(table.iter("tr"))
@@ -83,8 +92,7 @@ def _square_up(table: HtmlElement) -> None:
         for cell in list(row.iter("td", "th")):
             while left in grid[top]:
                 left += 1
-            height = max(1, _integer(cell, "rowspan", 1) or len(rows))
-            width = min(max(1, _integer(cell, "colspan", 1)), _MAX_SPAN)
+            height, width = _span(cell, len(rows))
             text = cell.text_content()
             for cells in grid[top : top + height]:
                 for column in range(left, left + width):

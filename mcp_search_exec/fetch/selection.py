@@ -26,11 +26,16 @@ _FURNITURE = (
     " | .//footer[not(ancestor::blockquote)] | .//dialog | .//button[not(@aria-expanded)]"
     " | .//aside[not(ancestor::main or ancestor::article or ancestor::*[@role='main'])]"
 )
+_ASIDES = (
+    "ancestor-or-self::*[self::a or self::figure or self::form or @hidden or @aria-hidden='true'"
+    " or contains(@class, 'caption') or contains(translate(@style, ' ', ''), 'display:none')]"
+)
 _DOCUMENTATION_TOOLS = re.compile(
     "docutils|sphinx|mkdocs|docusaurus|vitepress|rustdoc|javadoc|doxygen|starlight", re.IGNORECASE
 )
 # A run of this many letters does not turn up in the chosen text by chance.
 _DISTINCTIVE_LETTERS = 30
+_PROSE_LETTERS = 80
 _MAX_LINK_SHARE = 0.5
 _MIN_ARTICLE_CHARS = 200
 _SHORT_ARTICLE_CHARS = 500
@@ -175,6 +180,7 @@ def _keep_structure(runs: list[_Run], container: HtmlElement) -> None:
         if wanted:
             whole.update(element.iter())
     inside = set(container.iter()) - furniture
+    _keep_prose_in_gaps(runs, inside)
     next_is_kept = False
     for run in reversed(runs):
         if run.block in whole:
@@ -182,6 +188,16 @@ def _keep_structure(runs: list[_Run], container: HtmlElement) -> None:
         elif next_is_kept and run.block.tag in HEADINGS and run.block in inside:
             run.kept = run.kept or not _is_teaser(run.block)
         next_is_kept = run.kept
+
+
+def _keep_prose_in_gaps(runs: list[_Run], inside: set[HtmlElement]) -> None:
+    """trafilatura skips some paragraphs in the middle of an article for their markup alone."""
+    kept = [index for index, run in enumerate(runs) if run.kept]
+    said = "".join(runs[index].letters for index in kept)
+    for run in runs[kept[0] : kept[-1]]:
+        if not run.kept and len(run.letters) >= _PROSE_LETTERS and run.block in inside:
+            is_aside = run.block.xpath(_ASIDES) or _is_mostly_links(run.block)
+            run.kept = not is_aside and run.letters[:_PROSE_LETTERS] not in said
 
 
 def _is_teaser(heading: HtmlElement) -> bool:

@@ -16,7 +16,7 @@ from .markdown import to_markdown
 from .page import Extracted
 
 # Formatting takes time and memory for each element.
-MAX_TAGS = 200_000
+MAX_TAGS = 100_000
 
 _SHORT_PAGE_CHARS = 500
 _NEARLY_EMPTY_CHARS = 200
@@ -37,7 +37,7 @@ _TOKEN = re.compile(
 def read_html(source: str, url: str) -> Extracted:
     root = dom.parse(source) if source.count("<") - source.count("</") <= MAX_TAGS else None
     if root is None:
-        return _as_plain_text(source)
+        return as_plain_text(source)
     title = _title(root)
     redirect = _refresh_target(root, url)
     has_scripts = bool(root.xpath("//script[not(contains(@type, 'json'))]"))
@@ -97,7 +97,7 @@ def _embedded_articles(root: HtmlElement) -> Iterator[str]:
                 yield _strip_tags(json.loads(quoted, strict=False))
 
 
-def _as_plain_text(source: str) -> Extracted:
+def as_plain_text(source: str) -> Extracted:
     title = re.search(r"<title>([^<]*)", source, re.IGNORECASE)
     note = "The page is too large or too deeply nested to format; this is all its text, plain."
     return Extracted(_strip_tags(source), html.unescape(title[1]) if title else "", [note])

@@ -23,7 +23,10 @@ _MAX_TITLE_CHARS = 200
 _RECURSION_LIMIT = 10_000
 
 
-def extract(body: bytes, content_type: str, url: str, raw: bool = False) -> Extracted:
+def extract(
+    body: bytes, content_type: str, url: str, raw: bool = False, plain: bool = False
+) -> Extracted:
+    """HTML comes as Markdown; with `raw` as its source, and with `plain` as unformatted text."""
     # The readers are slow to import, and many workers need only one or neither.
     if sniff(body, content_type) == "pdf":
         from .pdf import read_pdf
@@ -34,9 +37,9 @@ def extract(body: bytes, content_type: str, url: str, raw: bool = False) -> Extr
     text, notes = decode(body, content_type)
     if raw or not is_html(text, content_type):
         return Extracted(text, notes=notes)
-    from .webpage import read_html
+    from .webpage import as_plain_text, read_html
 
-    page = read_html(text, url)
+    page = as_plain_text(text) if plain else read_html(text, url)
     return Extracted(page.text, _one_line(page.title), [*notes, *page.notes], page.redirect)
 
 

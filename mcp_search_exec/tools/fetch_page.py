@@ -7,12 +7,14 @@ from dataclasses import replace
 from typing import Any
 
 from ..caller import Caller
+from ..errors import InputError
 from ..fetch.fetcher import Fetcher
 from ..fetch.page import Document, Page
 from ..settings import DEFAULT_MAX_CHARS, Settings
 from ..text import shorten
 from .arguments import read_arguments
 from .tool import Definition, Reply, Schema
+from .web_search import MAX_QUERY_CHARS
 
 PARAMETERS: Schema = {
     "type": "object",
@@ -34,6 +36,10 @@ PARAMETERS: Schema = {
         "raw": {"type": "boolean", "description": "The page's source, not Markdown"},
     },
     "required": ["url"],
+}
+_UNLIMITED: Schema = {
+    **PARAMETERS,
+    "properties": {**PARAMETERS["properties"], "max_chars": {"type": "integer", "minimum": 1}},
 }
 
 _MAX_URL_SHOWN = 500
@@ -62,12 +68,12 @@ class FetchPage:
 
     async def run(self, arguments: Mapping[str, object], *, whole: bool = False) -> Page:
         """With `whole`, the text is cut only if the arguments ask for that."""
-        values, notes = self._read(arguments, None if whole else self._max_chars)
+        values, notes = self._read(arguments, whole=whole)
         page = await self._fetcher.fetch(**values)
         return replace(page, notes=(*notes, *page.notes))
 
     async def call(self, arguments: Mapping[str, object], caller: Caller) -> Reply:
-        values, notes = self._read(arguments, self._max_chars)
+        values, notes = self._read(arguments, whole=False)
 
         def header_chars(page: Document) -> int:
             known = _header(page.title, page.url, "", [*notes, *page.notes])
@@ -77,12 +83,17 @@ class FetchPage:
         shown = _describe_matches(page) if values["query"] else _describe_range(page)
         return Reply(_header(page.title, page.url, shown, [*notes, *page.notes]) + page.text)
 
-    @staticmethod
     def _read(
-        arguments: Mapping[str, object], max_chars: int | None
+        self, arguments: Mapping[str, object], *, whole: bool
     ) -> tuple[dict[str, Any], list[str]]:
-        values, notes = read_arguments(PARAMETERS, arguments)
-        return {"max_chars": max_chars, **values, "query": values.get("query", "").strip()}, notes
+        values, notes = read_arguments(_UNLIMITED if whole else PARAMETERS, arguments)
+        values.setdefault("max_chars", None if whole else self._max_chars)
+        values["query"] = values.get("query", "").strip()
+        if len(values["query"]) > MAX_QUERY_CHARS:
+            raise InputError(
+                f"query is over {MAX_QUERY_CHARS:,} characters; keep to its key words."
+            )
+        return values, notes
 
 
 def _header(title: str, url: str, shown: str, notes: list[str]) -> str:

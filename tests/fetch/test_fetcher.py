@@ -11,7 +11,7 @@ import pytest
 from mcp_search_exec import FetchError, Page, Settings
 from mcp_search_exec.fetch import download, extractors, fetcher
 from mcp_search_exec.toolbox import Toolbox
-from tests.fetch.samples import article, paragraphs
+from tests.fetch.samples import article, paragraphs, prose
 from tests.support.http import Response
 
 pytestmark = pytest.mark.anyio
@@ -118,14 +118,17 @@ async def test_an_idle_worker_is_stopped(serve, monkeypatch):
                 await anyio.sleep(0.02)
 
 
-async def test_extraction_that_takes_too_long_is_killed(serve, monkeypatch):
+async def test_extraction_that_takes_too_long_gives_plain_text_or_is_killed(serve, monkeypatch):
     site = serve(lambda _: Response(article(paragraphs(500))))
+    monkeypatch.setattr(extractors, "FORMATTING_S", 0.01)
     async with toolbox() as tools:
         with monkeypatch.context() as patch, pytest.raises(FetchError, match="too complex"):
             patch.setattr(extractors, "JOB_S", 0.01)
             await tools.fetch(site.url)
         assert workers() == []
-        assert (await tools.fetch(site.url)).title == "A title"
+        page = await tools.fetch(site.url)
+    assert prose("0-1") in page.text
+    assert "plain" in page.notes[0]
 
 
 HOLD_THE_GIL = "print(flush=True); import re; re.match('(a+)+b', 'a' * 99)"

@@ -1,0 +1,114 @@
+"""The server's side of `web`, through which sandboxed code searches and fetches."""
+
+from __future__ import annotations
+
+import logging
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import anyio
+
+from ..errors import InputError, SettingsError, ToolError
+from ..settings import PREFIX
+from ..text import shorten
+from .fetch_page import FetchPage
+from .tool import Tool
+from .web_search import WebSearch
+
+logger = logging.getLogger(__name__)
+
+BUDGET = {"search": 10, "fetch": 50}
+# The answers to one batch travel as one message, and must fit the guest's memory.
+MAX_BATCH_CHARS = 20_000_000
+
+_TOOL_NAMES = {"search": "web_search", "fetch": "fetch_page"}
+_FIRST_ARGUMENTS = {"search": "query", "fetch": "url"}
+_ALWAYS_READ = ("search", "provider")  # listed only where there is a choice
+
+Answer = dict[str, Any]
+
+
+class CodeWeb:
+    """One execute_code call's access to the other tools. Its requests are untrusted."""
+
+    def __init__(self, tools: Mapping[str, Tool]) -> None:
+        self._tools = tools
+        self._used: Counter[str] = Counter()
+
+    async def __call__(self, requests: list[dict[str, Any]]) -> list[Answer]:
+        answers: list[Answer] = [{} for _ in requests]
+        room = MAX_BATCH_CHARS
+
+        async def answer(index: int, tool: Tool, arguments: dict[str, Any]) -> None:
+            nonlocal room
+            outcome = await _run(tool, arguments)
+            size = len(outcome["value"]["text"]) if _holds_page(outcome) else 0
+            if size > room:
+                outcome = {"error": "These pages are too large together; fetch fewer at once."}
+            else:
+                room -= size
+            answers[index] = outcome
+
+        async with anyio.create_task_group() as running:
+            for index, request in enumerate(requests):
+                try:
+                    running.start_soon(answer, index, *self._admit(request))
+                except ToolError as error:
+                    answers[index] = {"error": str(error)}
+        return answers
+
+    def _admit(self, request: object) -> tuple[Tool, dict[str, Any]]:
+        match request:
+            case {"function": "search" | "fetch" as function, **rest}:
+                options = rest.get("options") or {}
+            case _:
+                raise InputError("web has two functions, search and fetch.")
+        name, first = _TOOL_NAMES[function], _FIRST_ARGUMENTS[function]
+        if name not in self._tools:
+            raise SettingsError(f"web.{function} is off, because {PREFIX}TOOLS leaves out {name}.")
+        if not isinstance(options, dict):
+            raise InputError(f"The options of web.{function} must be keywords or an object.")
+        tool = self._tools[name]
+        # Code gets no notes, so an option that would be ignored with one is refused instead.
+        known = list(tool.definition.parameters["properties"])
+        for option, value in options.items():
+            if option not in known and value is not None and (function, option) != _ALWAYS_READ:
+                raise InputError(
+                    f"web.{function} has no option {shorten(option, 40)!r}. "
+                    f"Options: {', '.join(known[1:])}."
+                )
+        if self._used[function] >= BUDGET[function]:
+            raise InputError(
+                f"This call has used its budget of {BUDGET[function]} {function}es. Do the rest in "
+                "another execute_code call."
+            )
+        self._used[function] += 1
+        target = rest.get("target")
+        return tool, options if target is None else {**options, first: target}
+
+
+async def _run(tool: Tool, arguments: dict[str, Any]) -> Answer:
+    try:
+        if isinstance(tool, WebSearch):
+            return {"value": await _search(tool, arguments)}
+        assert isinstance(tool, FetchPage)
+        page = await tool.run(arguments, whole=True)
+        return {"value": {"url": page.url, "title": page.title, "text": page.text}}
+    except ToolError as error:
+        return {"error": str(error)}
+    except Exception:
+        logger.exception("%s failed unexpectedly", tool.definition.name)
+        return {"error": f"{tool.definition.name} hit an internal error; see the server's log."}
+
+
+async def _search(tool: WebSearch, arguments: dict[str, Any]) -> list[dict[str, Any]]:
+    results = (await tool.run(arguments)).results
+    fields = ["title", "url", "snippet", "published"]
+    if arguments.get("include_content"):
+        fields.append("content")
+    return [{field: getattr(result, field) for field in fields} for result in results]
+
+
+def _holds_page(answer: Answer) -> bool:
+    return isinstance(answer.get("value"), dict)
