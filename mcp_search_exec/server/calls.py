@@ -7,6 +7,8 @@ import time
 from collections import Counter
 from collections.abc import Mapping
 
+import anyio
+
 from ..caller import Caller
 from ..toolbox import Toolbox
 from ..tools.tool import Reply
@@ -24,11 +26,16 @@ class Calls:
         self._metrics = metrics
         self._toolbox = toolbox
         self._tools = {definition.name for definition in toolbox._definitions}
-        self._running = Counter[str]()
+        self._running: set[anyio.CancelScope] = set()
+        self._running_by_user = Counter[str]()
 
     @property
     def running(self) -> int:
-        return self._running.total()
+        return len(self._running)
+
+    def cancel_all(self) -> None:
+        for scope in self._running:
+            scope.cancel()
 
     async def call(
         self, name: str, arguments: Mapping[str, object] | None, caller: Caller
@@ -38,19 +45,24 @@ class Calls:
             return Reply(f"{reason} This call was not started; try again shortly.", is_error=True)
         started = time.perf_counter()
         outcome = "cancelled"
-        self._running[caller.user] += 1
+        scope = anyio.CancelScope()
+        self._running.add(scope)
+        self._running_by_user[caller.user] += 1
         try:
-            reply = await self._toolbox._call(name, arguments, caller)
-            outcome = "error" if reply.is_error else "ok"
-            return reply
+            with scope:
+                reply = await self._toolbox._call(name, arguments, caller)
+                outcome = "error" if reply.is_error else "ok"
+                return reply
+            return Reply("The server was shut down before this call ended.", is_error=True)
         finally:
-            self._running[caller.user] -= 1
+            self._running.remove(scope)
+            self._running_by_user[caller.user] -= 1
             self._record(name, caller, outcome, time.perf_counter() - started)
 
     def _reason_to_refuse(self, user: str) -> str | None:
         if self.draining:
             return "The server is shutting down."
-        if self._running[user] >= MAX_CALLS_PER_USER:
+        if self._running_by_user[user] >= MAX_CALLS_PER_USER:
             return f"The server is busy: you have {MAX_CALLS_PER_USER} calls running or waiting."
         return None
 

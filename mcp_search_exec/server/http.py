@@ -75,7 +75,7 @@ async def _serve(settings: Settings, guard: Guard, listener: socket.socket) -> N
 
 
 class _DrainingServer(uvicorn.Server):
-    """On a signal, goes on serving until the running calls end. A second signal does not wait.
+    """On a signal, goes on serving until the running calls end. A second signal cancels them.
 
     Left to itself, uvicorn would at once close the event streams on which their answers travel.
     """
@@ -101,9 +101,10 @@ class _DrainingServer(uvicorn.Server):
             self._calls.draining = True
             self._last_busy = time.monotonic()
             logger.info("Shutting down once %d running calls have ended", self._calls.running)
+        if self._signals > 1:
+            self._calls.cancel_all()
         if self._calls.running:
             self._last_busy = time.monotonic()
-        if self._signals > 1 or (self._signals and time.monotonic() > self._last_busy + _LINGER_S):
+        if self._calls.draining and time.monotonic() > self._last_busy + _LINGER_S:
             self.should_exit = AppStatus.should_exit = True
-            self.force_exit = self._signals > 1
         return await super().on_tick(counter)

@@ -46,7 +46,7 @@ class Metrics(Collector):
 
     async def scrape(self, request: Request, running: int) -> Response:
         # Read beforehand, because the registry's `collect` cannot wait.
-        queued = getattr(self._toolbox, "_queue_depth", 0)
+        queued = self._toolbox._queue_depth
         self._readings = [
             GaugeMetricFamily(_PREFIX + "calls_in_progress", "Calls running or waiting.", running),
             GaugeMetricFamily(_PREFIX + "queue_depth", "Calls waiting for a worker.", queued),

@@ -71,7 +71,7 @@ class Routes:
     def _readiness(self) -> Response:
         if self._calls.draining:
             return PlainTextResponse("shutting down\n", 503)
-        if not getattr(self._toolbox, "_ready", False):
+        if not self._toolbox._ready:
             return PlainTextResponse("the sandbox is not ready\n", 503)
         return PlainTextResponse("ready\n")
 

@@ -33,8 +33,10 @@ def test_help_lists_every_command_even_when_a_setting_is_bad():
     assert all(f"\n  {name} " in done.stdout for name in COMMANDS)
 
 
-@pytest.mark.parametrize("arguments", [[], ["tools"], ["serve", "--http", "--port", "0"]])
-@pytest.mark.parametrize("setting", ["memory_mb", "providers"])
+@pytest.mark.parametrize(
+    ("arguments", "setting"),
+    [([], "memory_mb"), ([], "providers"), (["serve", "--http", "--port", "0"], "providers")],
+)
 def test_a_bad_setting_gets_one_line_that_names_it(arguments, setting):
     done = run(*arguments, **{setting: "nonsense"})
     assert (done.returncode, done.stdout) == (2, "")

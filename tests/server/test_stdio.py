@@ -1,0 +1,197 @@
+import json
+import re
+import signal
+import subprocess
+import sys
+
+import pytest
+from mcp import types
+
+from mcp_search_exec.server.stdio import MAX_LINE_BYTES
+from tests.support.client import COMMAND
+from tests.support.servers import (
+    MODERN,
+    MODERN_META,
+    PATIENCE_S,
+    StdioServer,
+    initialize,
+    is_gone,
+    notification,
+    posix_only,
+    request,
+    text_of,
+    tool_call,
+    wait_until,
+)
+
+TOOLS = {"web_search", "execute_code", "fetch_page"}
+
+
+@pytest.fixture(scope="module")
+def wire():
+    with StdioServer() as server:
+        yield server.shake_hands()
+
+
+def tool_names(response):
+    return {tool["name"] for tool in response["result"]["tools"]}
+
+
+def walk(value):
+    """Every key and value of every object in a JSON value."""
+    if isinstance(value, dict):
+        yield from value.items()
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from walk(item)
+
+
+def test_the_tool_list_is_small_and_free_of_keywords_that_model_apis_refuse():
+    with StdioServer(providers="tavily,brave,keenable", BRAVE_API_KEY="key") as server:
+        listed = server.shake_hands().ask(request(1, "tools/list"))
+    assert tool_names(listed) == TOOLS
+    assert len(json.dumps(listed)) < 6000
+    refused = {"exclusiveMinimum", "exclusiveMaximum", "format", "$ref", "$defs", "$schema"}
+    refused |= {"anyOf", "oneOf", "allOf", "outputSchema"}
+    for key, value in walk(listed):
+        assert key not in refused
+        assert key != "type" or value in (
+            "object",
+            "array",
+            "string",
+            "integer",
+            "number",
+            "boolean",
+        )
+    for tool in listed["result"]["tools"]:
+        assert tool["title"]
+        assert tool["annotations"]["readOnlyHint"] == (tool["name"] != "execute_code")
+
+
+def test_a_reply_is_one_text_block_with_no_structured_copy(wire):
+    result = wire.ask(tool_call(1, "execute_code", code="6 * 7", language="js"))["result"]
+    assert result.keys() == {"content", "isError"}
+    [block] = result["content"]
+    assert "42" in block["text"]
+
+
+def test_an_unknown_tool_gets_a_list_of_the_real_ones(wire):
+    response = wire.ask(tool_call(1, "search"))
+    assert response["result"]["isError"]
+    assert all(name in text_of(response) for name in TOOLS)
+
+
+def test_malformed_json_is_answered_and_the_server_goes_on(wire):
+    wire.send(b"", b'{"jsonrpc": "2.0", "id": 1, "met')
+    assert wire.receive()["error"]["code"] == types.PARSE_ERROR
+    assert wire.ask(request(2, "ping")) == {"jsonrpc": "2.0", "id": 2, "result": {}}
+
+
+def test_a_lone_surrogate_in_a_request_or_a_result_does_no_harm(wire):
+    code = "raise ValueError('a\ud83d' + chr(0xD800) + 'z')"
+    assert re.search(
+        "ValueError: a\ufffd.+z", text_of(wire.ask(tool_call(1, "execute_code", code=code)))
+    )
+
+
+def test_a_line_over_the_limit_is_refused_once(wire):
+    assert "limit" in wire.ask(b"x" * (MAX_LINE_BYTES + 5000))["error"]["message"]
+    assert wire.ask(request(2, "ping"))["id"] == 2
+
+
+def test_a_client_that_gave_up_on_its_discover_probe_can_still_initialize():
+    with StdioServer() as server:
+        server.send(request("probe", "server/discover", _meta=MODERN_META), initialize())
+        answers = {answer["id"]: answer for answer in (server.receive(), server.receive())}
+        assert MODERN in answers["probe"]["result"]["supportedVersions"]
+        assert answers[0]["result"]["serverInfo"]["name"] == "mcp-search-exec"
+        assert tool_names(server.ask(request(1, "tools/list"))) == TOOLS
+
+
+def test_a_modern_client_needs_no_handshake():
+    with StdioServer() as server:
+        assert "result" in server.ask(request(1, "server/discover", _meta=MODERN_META))
+        assert tool_names(server.ask(request(2, "tools/list", _meta=MODERN_META))) == TOOLS
+
+
+def test_requests_piped_in_by_a_shell_are_answered_before_the_exit():
+    messages = [initialize("2024-11-05"), notification("initialized"), request(1, "tools/list")]
+    piped = "\n".join(map(json.dumps, messages)).encode()
+    done = subprocess.run(COMMAND, input=piped, capture_output=True, timeout=PATIENCE_S)
+    greeting, listed = map(json.loads, done.stdout.splitlines())
+    assert greeting["result"]["protocolVersion"] == "2024-11-05"
+    assert tool_names(listed) == TOOLS
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_stray_output_never_reaches_the_client():
+    program = "import atexit; atexit.register(print, 'stray')\n"
+    program += "from mcp_search_exec.cli import main; main()"
+    done = subprocess.run(
+        [sys.executable, "-E", "-c", program],
+        input=json.dumps(initialize()).encode(),
+        capture_output=True,
+        timeout=PATIENCE_S,
+    )
+    assert json.loads(done.stdout)["id"] == 0
+    assert b"stray" in done.stderr
+
+
+def test_cancelling_a_call_frees_the_only_worker(endless):
+    with StdioServer(workers=1, max_timeout_s=600, **endless.settings) as server:
+        server.shake_hands().send(tool_call(1, "execute_code", code=endless.code, timeout_s=600))
+        endless.wait_until_started()
+        server.send(notification("cancelled", requestId=1))
+        response = server.ask(tool_call(2, "execute_code", code="6 * 7"))
+        assert (response["id"], response["result"]["isError"]) == (2, False)
+
+
+@pytest.mark.parametrize(
+    "end",
+    [
+        pytest.param(lambda process: process.stdin.close(), id="end of input"),
+        pytest.param(lambda process: process.kill(), id="kill"),
+        pytest.param(lambda process: process.terminate(), id="SIGTERM", marks=posix_only),
+        pytest.param(lambda p: p.send_signal(signal.SIGINT), id="SIGINT", marks=posix_only),
+    ],
+)
+def test_no_process_outlives_the_client(endless, end):
+    with StdioServer(**endless.settings) as server:
+        server.shake_hands().send(tool_call(1, "execute_code", code=endless.code, timeout_s=45))
+        endless.wait_until_started()
+        workers = server.descendants()
+        assert workers
+        end(server.process)
+        wait_until(lambda: server.process.poll() is not None and all(map(is_gone, workers)), 10)
+        server.wait_for_exit()
+        assert "Traceback" not in server.log
+
+
+@pytest.mark.slow
+def test_two_first_launches_answer_while_the_sandbox_is_being_prepared(tmp_path, search):
+    cache, read_only = tmp_path / "cache", tmp_path / "read-only"
+    read_only.mkdir(mode=0o555)
+    settings = {"cwd": read_only, "cache_dir": cache, **search.settings}
+    with StdioServer(**settings) as first, StdioServer(**settings) as second:
+        for server in (first, second):
+            assert tool_names(server.shake_hands().ask(request(1, "tools/list"))) == TOOLS
+            assert search.TITLE in text_of(server.ask(tool_call(2, "web_search", query="q")))
+
+        # That Python is still not ready shows that nothing above waited for it.
+        early = tool_call(3, "execute_code", code="6 * 7")
+        early["params"]["_meta"] = {"progressToken": "early"}
+        progress = first.ask(early)
+        assert progress["method"] == "notifications/progress"
+        assert progress["params"]["progressToken"] == "early"
+        assert progress["params"]["message"]
+
+        preparing = wait_until(lambda: first.descendants() + second.descendants())
+        first.process.kill()
+        second.process.kill()
+        wait_until(lambda: all(map(is_gone, preparing)), 10)
+
+    with StdioServer(**settings) as third:
+        third.shake_hands()
+        assert "42" in text_of(third.ask(tool_call(1, "execute_code", code="6 * 7", language="js")))
+    assert not list(read_only.iterdir())
