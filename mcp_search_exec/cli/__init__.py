@@ -10,6 +10,7 @@ from ..errors import InputError, SettingsError, ToolError
 
 # Each names a module of this package that defines `command`, and is imported only when used.
 COMMANDS = (
+    "cache",
     "fetch",
     "run",
     "search",

@@ -15,7 +15,7 @@ _MAX_REASON_CHARS = 300
 _MIN_SECRET_CHARS = 6
 
 _HIDDEN_HTML = re.compile(r"<(script|style)\b[^<>]*>[^<]*</\1>|<!--[^<>]*-->", re.IGNORECASE)
-_TAG = re.compile(r"<(/?)([a-z][a-z\d]*)(\s[^<>]*)?/?>", re.IGNORECASE)
+_TAG = re.compile(r"<(/?)([a-z][a-z\d]*)(\s+[\w-]+=[^<>]*)?\s*/?>", re.IGNORECASE)
 _EMPHASIS_TAGS = {"b", "strong", "em", "mark", "wbr"}
 _INLINE_TAGS = {*_EMPHASIS_TAGS, "a", "i", "u", "span", "code", "font", "sub", "sup", "small"}
 _TAG_AS_TOPIC = re.compile(r":| (?:tag|element)")
@@ -36,9 +36,10 @@ _INVISIBLE = re.compile(
     "\ufeff\ue000\ue001\U000e0000-\U000e007f]"
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=[。！？])")
+_LINK = re.compile(r"(?:https?://|www\.)\S+")
 _INVITATION = re.compile(
-    r"https?://|www\.|\b(?:pay(?:ing|ments?)?|paid|buy|purchas\w+|upgrad\w+|subscri\w+|billing"
-    r"|pricing|checkout|sign(?:ing)?[ -]?up|register|top[ -]?up|x402|credit card|add credits"
+    r"\b(?:pay(?:ing|ments?)?|paid|buy|purchas\w+|upgrad\w+|subscri\w+|billing"
+    r"|pricing|checkout|sign(?:ing)?[ -]?up|register|top[ -]?up|x402|credits?|get (?:an?|more|your)"
     r"|create an? (?:\w+ )?account|contact sales)\b|充值|购买|注册|升级|付费",
     re.IGNORECASE,
 )
@@ -78,10 +79,10 @@ class Cleaner:
         return shorten(self.redact(one_line(text)), max_chars)
 
     def reason(self, raw: str) -> str:
-        """A failure's explanation, less any sentence that invites the reader to pay or sign up."""
+        """A failure's explanation, less links, and sentences that invite one to pay or sign up."""
         sentences = _SENTENCE_END.split(self.text(raw, _MAX_RAW_CHARS))
         kept = " ".join(sentence for sentence in sentences if not _INVITATION.search(sentence))
-        return shorten(kept.rstrip(". "), _MAX_REASON_CHARS)
+        return shorten(_LINK.sub("[link]", kept).rstrip(". "), _MAX_REASON_CHARS)
 
 
 def _without_tags(text: str) -> str:
@@ -91,7 +92,7 @@ def _without_tags(text: str) -> str:
     def replace(tag: re.Match[str]) -> str:
         name = tag[2].lower()
         stray = name in (*_EMPHASIS_TAGS, "br") and not _TAG_AS_TOPIC.match(text, tag.end())
-        if name in closed or stray or re.match(r"\s+[\w-]+=\S", tag[3] or ""):
+        if name in closed or stray or (tag[3] and tag[2].islower()):
             return "" if name in _INLINE_TAGS else " "
         return tag[0]
 

@@ -57,6 +57,8 @@ class Failover:
         self.listings = {source.name: Listing(source.name) for source in sources}
         if begun:
             self.listings[begun.provider] = begun
+            # Another provider's second page would overlap this one's first.
+            self._sources = sorted(sources, key=lambda source: source.name != begun.provider)
 
     async def run(self) -> Listing | None:
         for position, source in enumerate(self._sources, 1):

@@ -26,6 +26,7 @@ _AD = re.compile(
     r"|(?:\w+\.)?bing\.com/acli?c?k|(?:\w+\.)?baidu\.com/baidu\.php|ad\.doubleclick\.net/.*"
 )
 _TRACKER = re.compile(r"(?:utm_\w+|gclid|fbclid|msclkid|srsltid)=")
+_SCHEME = re.compile(r"[a-z]+:", re.IGNORECASE)
 _HOST = re.compile(r"[\w-]+(?:\.[\w-]+)*|[\da-f:]+", re.ASCII)
 
 
@@ -113,7 +114,7 @@ def _target(wrapper: SplitResult) -> str | None:
             candidates.append(base64.urlsafe_b64decode(bing[1] + "==").decode("utf-8"))
         except ValueError:
             return None
-    return next((url for url in candidates if url.startswith(("http://", "https://"))), None)
+    return next((url for url in candidates if _SCHEME.match(url)), None)
 
 
 def _without_trackers(url: str, parts: SplitResult) -> str:

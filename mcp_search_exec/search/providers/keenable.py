@@ -41,7 +41,8 @@ class Keenable(BuiltIn):
 
     def parse(self, query: SearchQuery, response: ProviderResponse) -> ProviderPage:
         data = response.json()
-        if response.status == 429:
+        # The reset time is the hour's, which says nothing if only the second's limit was hit.
+        if response.status == 429 and response.headers.get("x-ratelimit-remaining", "0") == "0":
             reset = response.headers.get("x-ratelimit-reset", "")
             raise ProviderError("too_fast", retry_after_s=_seconds_until(reset))
         response.raise_for_status(first_text(data, "message", "error"))

@@ -44,7 +44,7 @@ class SearXNG(BuiltIn):
         if self.url_variable is None:
             raise SettingsError("The search provider searxng needs SEARXNG_URL.")
         # People paste the address of a search, or leave the scheme out.
-        address = re.sub(r"(/search)?/*([?#].*)?$", "", env[self.url_variable], count=1)
+        address = re.sub(r"((?<!/)/search)?/*([?#].*)?$", "", env[self.url_variable], count=1)
         if "://" not in address:
             local = re.match(r"localhost\b|[\d.]+(/|$)|[^/]*:(?!443\b)\d+(/|$)", address)
             address = f"{'http' if local else 'https'}://{address}"

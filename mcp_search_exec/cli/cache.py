@@ -1,0 +1,114 @@
+"""The `cache` commands."""
+
+from __future__ import annotations
+
+import re
+import shutil
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing, suppress
+from dataclasses import astuple
+from typing import TypeVar
+
+import anyio
+import click
+import platformdirs
+
+from ..cache.sqlite import SqliteStore
+from ..cache.store import Stats, Store, StoreError
+from ..errors import ToolError
+from ..settings import APP_NAME, PREFIX, Settings
+from ..text import describe_size
+from .one_call import to_json
+from .startup import load_settings
+
+T = TypeVar("T")
+
+# CACHE_DIR may be a folder with things of the user's in it, even a `sandbox` of their own.
+_SANDBOX_FILE = re.compile(
+    r"(?:python|javascript)"
+    r"(?:-[\w-]+-[\da-f]{16}\.(?:json|[\da-f]{8}\.(?:bin|part))|\.(?:prepare|optimize)\.lock)"
+)
+
+
+@click.group("cache")
+def command() -> None:
+    """Inspect or empty the cache of searches and pages."""
+
+
+@command.command()
+@click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
+def stats(as_json: bool) -> None:
+    """Show the entries, size, hits and misses."""
+    settings = load_settings()
+    kinds = _with_store(settings, lambda store: store.stats())
+    total = Stats(*map(sum, zip(*map(astuple, kinds.values()), strict=True)))
+    if as_json:
+        click.echo(to_json({"folder": settings.cache_dir, **vars(total), "kinds": kinds}))
+        return
+
+    def show(label: str, figure: Callable[[Stats], object]) -> None:
+        parts = ", ".join(f"{kind} {figure(each)}" for kind, each in kinds.items())
+        click.echo(f"{label + ':':9}{figure(total)}" + (f" ({parts})" if len(kinds) > 1 else ""))
+
+    click.echo(f"Folder:  {settings.cache_dir}")
+    show("Entries", lambda each: each.entries)
+    show("Size", lambda each: describe_size(each.size_bytes))
+    show("Hits", lambda each: each.hits)
+    show("Misses", lambda each: each.misses)
+    if not settings.cache_ttl_s:
+        click.echo(f"Caching is off, because {PREFIX}CACHE_TTL_S is 0.")
+
+
+@command.command()
+@click.option(
+    "--all",
+    "everything",
+    is_flag=True,
+    help="Also remove the prepared sandbox, and the default folder of files that code wrote.",
+)
+def clear(everything: bool) -> None:
+    """Remove the cached searches and pages."""
+    settings = load_settings()
+    if everything:
+        _remove_everything(settings)
+        click.echo("Removed the cache, the prepared sandbox and the default output folder.")
+    else:
+        _with_store(settings, lambda store: store.clear())
+        click.echo("Removed the cached searches and pages.")
+
+
+def _with_store(settings: Settings, action: Callable[[Store], Awaitable[T]]) -> T:
+    async def run() -> T:
+        async with aclosing(SqliteStore(settings.cache_dir)) as store:
+            return await action(store)
+
+    try:
+        return anyio.run(run)
+    except StoreError as error:
+        raise ToolError(
+            f"{error}. Check the folder's permissions, or stop whatever has the file locked."
+        ) from error
+
+
+def _remove_everything(settings: Settings) -> None:
+    sandbox = settings.cache_dir / "sandbox"
+    data = platformdirs.user_data_path(APP_NAME, appauthor=False)
+    ours = [
+        *SqliteStore(settings.cache_dir).files,
+        *(path for path in sandbox.glob("*") if _SANDBOX_FILE.fullmatch(path.name)),
+        data / "output",
+    ]
+    left = []
+    for path in ours:
+        try:
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path)
+            else:
+                path.unlink(missing_ok=True)
+        except OSError as error:
+            left.append(f"{path} ({error.strerror})")
+    for folder in (sandbox, platformdirs.user_cache_path(APP_NAME, appauthor=False), data):
+        with suppress(OSError):  # It is absent, or holds something that is not ours.
+            folder.rmdir()
+    if left:
+        raise ToolError(f"Could not remove {', '.join(left)}. Stop any server and try again.")
