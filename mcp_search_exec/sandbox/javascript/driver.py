@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,37 +12,134 @@ from ..files.volume import Volume
 from ..host.machine import Machine
 from ..job import Program
 from ..language import Outcome
-from ..wasm import HostFunction
+from ..wasm import HostFunction, TrapError
+from . import quickjs, services
+from .rewrite import rewrite
+from .typescript import TypeScriptError, strip_types
 
-
-def _evaluate(machine: Machine, source: str) -> str | None:
-    data = source.encode()
-    start, out = machine.call("qjs_alloc", len(data)), machine.call("qjs_alloc", 4)
-    machine.write(start, data)
-    if machine.call("eval_code", start, len(data), out):
-        return None
-    machine.call("get_string", int.from_bytes(machine.read(out, 4), "little"))
-    return machine.read(machine.call("qjs_last_ptr"), machine.call("qjs_last_len")).decode()
+_GUEST_FOLDER = Path(__file__).parents[1] / "guest" / "javascript"
+_DOORS = ("__stdout", "__stderr", "__request", "__promiseState", "__promiseResult")
+_HOST_CALL_FAILED = -1
+_OUT_OF_MEMORY = "out of memory"
+_NOT_REWRITTEN = (
+    "Part of this code could not be analysed, so its last value is not shown and its declarations "
+    "do not outlive the call. Print what you need, and assign to globalThis what you want to keep."
+)
 
 
 class JavaScriptDriver:
     @property
     def imports(self) -> Mapping[tuple[str, str], HostFunction]:
-        return {("env", "host_interrupt"): lambda machine: 0}
+        return {
+            ("env", "host_call"): _host_call,
+            # The epoch stops a guest, and the runtime's own `require` loads modules.
+            ("env", "host_interrupt"): _decline,
+            ("env", "host_module_normalize"): _decline,
+            ("env", "host_module_load"): _decline,
+        }
 
     def library(self, files: Mapping[str, Path]) -> Mapping[str, Volume]:
         return {}
 
     def initialize(self, machine: Machine) -> dict[str, Any]:
-        _evaluate(machine, "''")
-        return {}
+        stack_top = quickjs.create_stack(machine)
+        machine.set_global("__stack_pointer", stack_top)
+        random_state = quickjs.find_random_state(machine)
+        built_ins = quickjs.evaluate(machine, "Object.getOwnPropertyNames(globalThis).join()")
+        bundle = _bundle(quickjs.read_string(machine, built_ins).decode().split(","))
+        for name in _DOORS:
+            quickjs.expose(machine, name)
+        main = quickjs.evaluate(machine, bundle)
+        entries = {name: quickjs.get(machine, main, name) for name in ("start", "step")}
+        machine.call("run_gc")
+        return {"stack_top": stack_top, "random_state": random_state, **entries}
 
     def refresh(self, machine: Machine) -> None:
-        pass
+        machine.write(machine.anchors["random_state"], os.urandom(8))
 
     def run(self, machine: Machine, program: Program) -> Outcome:
-        result = _evaluate(machine, f"String((0, eval)({program.code!r}))")
-        return Outcome(error="The code threw an error.") if result is None else Outcome(result)
+        name, stripped = "main.js", None
+        if program.language == "typescript":
+            try:
+                name, stripped = "main.ts", strip_types(machine, program.code)
+            except TypeScriptError as failure:
+                return Outcome(error=str(failure))
+        script = rewrite(
+            program.code if stripped is None else stripped, keep_declarations=program.in_session
+        )
+        order = {
+            "name": name,
+            "source": program.code,
+            "stripped": stripped,
+            "code": script.code,
+            "stdin": program.stdin,
+            "timeZone": program.timezone,
+            "maxChars": program.max_chars,
+        }
+        result, error = _run_to_end(machine, json.dumps(order))
+        notes = [] if script.understood or error else [_NOT_REWRITTEN]
+        return Outcome(result, error and _with_limit(error, program), notes)
+
+
+def _run_to_end(machine: Machine, order: str) -> tuple[str | None, str | None]:
+    # A wasm global is not part of the image.
+    machine.set_global("__stack_pointer", machine.anchors["stack_top"])
+    try:
+        reply = quickjs.call(machine, machine.anchors["start"], order)
+        while not reply:
+            machine.call("execute_pending_jobs")
+            reply = quickjs.call(machine, machine.anchors["step"], "")
+        result, error = json.loads(reply)
+    except (quickjs.ScriptError, ValueError, TypeError) as failure:
+        raise TrapError(f"its runtime failed: {str(failure)[:200]}") from None
+    return (None if result is None else str(result)), (None if error is None else str(error))
+
+
+def _with_limit(error: str, program: Program) -> str:
+    if not error.startswith(f"InternalError: {_OUT_OF_MEMORY}"):
+        return error
+    limit = f"the limit is {program.memory_mb} MB (MCP_SEARCH_EXEC_MEMORY_MB)"
+    return error.replace(f"InternalError: {_OUT_OF_MEMORY}", f"Out of memory: {limit}.", 1)
+
+
+def _bundle(built_ins: list[str]) -> str:
+    """The runtime as one expression.
+
+    It holds its own references to the built-ins, since a session may declare a `Map` of its own.
+    """
+    held = ", ".join(name for name in built_ins if name not in ("eval", "undefined"))
+    sources = {
+        path.relative_to(_GUEST_FOLDER).with_suffix("").as_posix(): path.read_text("utf-8")
+        for path in sorted(_GUEST_FOLDER.rglob("*.js"))
+    }
+    boot = sources.pop("boot")
+    files = "".join(f'"{name}"(require, module) {{{text}}},' for name, text in sources.items())
+    return f"(({{{held}}}) => ({boot})({{{files}}}))(globalThis)"
+
+
+def _decline(machine: Machine, *arguments: int) -> int:
+    return 0
+
+
+def _host_call(machine: Machine, name: int, size: int, this: int, count: int, values: int) -> int:
+    """Each door takes one value, and returns a new handle."""
+    door = machine.read(name, min(size, 32))
+    if count != 1:
+        return _HOST_CALL_FAILED
+    (value,) = quickjs.read_handles(machine, values, 1)
+    try:
+        if door in (b"__stdout", b"__stderr"):
+            stream = machine.stdout if door == b"__stdout" else machine.stderr
+            stream.write(quickjs.read_string(machine, value))
+            return int(machine.call("new_undefined"))
+        if door == b"__promiseState":
+            return quickjs.promise_state(machine, value)
+        if door == b"__promiseResult":
+            return quickjs.promise_result(machine, value)
+        reply = services.answer(machine, quickjs.read_string(machine, value))
+        return quickjs.new_string(machine, reply)
+    except quickjs.ScriptError:
+        return _HOST_CALL_FAILED
 
 
 DRIVER = JavaScriptDriver()

@@ -1,0 +1,35 @@
+// The globals that Node has and QuickJS lacks.
+
+const { define, refuse, USE_PYTHON } = require("define");
+const { timers } = require("loop");
+const { load, mainModule } = require("modules");
+
+define(globalThis, {
+  global: globalThis,
+  require: load,
+  module: mainModule,
+  exports: mainModule.exports,
+  __dirname: "/work",
+  __filename: "/work/main.js",
+  console: require("console").console,
+  process: require("node/process").process,
+  Buffer: require("node/buffer").Buffer,
+  Date: require("date").LocalDate,
+  Intl: require("intl/index"),
+  crypto: require("node/crypto").webcrypto,
+  performance: require("web/performance").performance,
+  ...timers,
+  ...require("web/clone"),
+  ...require("web/events"),
+  ...require("web/text"),
+  ...require("web/url"),
+  ...require("web/web"),
+});
+
+refuse(
+  globalThis,
+  "",
+  "prompt alert confirm",
+  "Pass `stdin`, and read it with `readline` or `fs`.",
+);
+refuse(globalThis, "", "Blob Worker ReadableStream WritableStream TransformStream", USE_PYTHON);

@@ -1,0 +1,110 @@
+// Stack traces in Node's form, holding only the caller's frames and line numbers.
+//
+// QuickJS gives all evaluated code one file name, so each script is pushed down to a range of
+// lines of its own. Lines below the first range belong to the caller's own `eval`.
+
+const { request } = require("host");
+const { isWrappedAsync } = require("functions");
+
+const MAX_FRAMES = 10;
+const MAX_EXCERPT_CHARS = 160;
+const evaluateGlobally = eval;
+
+const scripts = [];
+const origins = new WeakMap();
+let nextLine = 2000;
+
+/** QuickJS's wording of the commonest errors, and V8's. */
+const WORDING = [
+  [/^cannot read property '(.*)' of (\w+)$/s, "Cannot read properties of $2 (reading '$1')"],
+  [/^cannot set property '(.*)' of (\w+)$/s, "Cannot set properties of $2 (setting '$1')"],
+  [/^(\S+) is not initialized$/, "Cannot access '$1' before initialization"],
+  [/^invalid array length$/, "Invalid array length"],
+  [/^empty array$/, "Reduce of empty array with no initial value"],
+  [/^circular reference$/, "Converting circular structure to JSON"],
+  [/^BigInt are forbidden in JSON.stringify$/, "Do not know how to serialize a BigInt"],
+  [
+    /^cannot convert bigint to number$/i,
+    "Cannot mix BigInt and other types, use explicit conversions",
+  ],
+  [/^Date value is NaN$/, "Invalid time value"],
+  [/^(BigInt )?division by zero$/, "Division by zero"],
+  [/^too many arguments in function call.*/, "$&; use a loop or reduce() instead of spreading"],
+];
+
+function countLines(text) {
+  return text.split(/\r\n|[\n\r\u2028\u2029]/).length;
+}
+
+/** Evaluates `code`, whose lines are those of `source`, or of `stripped` for TypeScript. */
+function evaluate(code, { name, source, stripped }) {
+  const firstLine = nextLine;
+  nextLine += countLines(code) + 1;
+  scripts.push({ name, source, stripped, firstLine });
+  return evaluateGlobally("\n".repeat(firstLine - 1) + code);
+}
+
+/** Tells the code of finished calls from that of the call about to start. */
+function retireScripts() {
+  for (const script of scripts) script.name = script.name.replace(/^main\./, "earlier-call.");
+}
+
+function locate(site) {
+  if (site.getFileName() !== "<input>") return undefined;
+  const script = scripts.findLast(({ firstLine }) => firstLine <= site.getLineNumber());
+  if (!script) return undefined;
+  let line = site.getLineNumber() - script.firstLine + 1;
+  if (typeof script.stripped === "string") {
+    script.lineMap ??= request("source_lines", script.source, script.stripped);
+    line = script.lineMap[line - 1] ?? script.lineMap.at(-1);
+  }
+  // Only the wrapper's closing brace lies past the end.
+  const lastLine = (script.lastLine ??= countLines(script.source));
+  const pastEnd = line > lastLine;
+  if (pastEnd) line = lastLine;
+  return { script, line, pastEnd, place: line ? `${script.name}:${line}` : script.name };
+}
+
+function callerFrames(error, sites) {
+  const frames = [];
+  for (const site of sites) {
+    const location = locate(site);
+    if (!location) continue;
+    const name = site.getFunctionName()?.replace(/^<.*>$/, "");
+    const running = site.getFunction();
+    if (isWrappedAsync(running) && frames.length) frames.at(-1).name = name;
+    else if (frames.length || !isErrorClassOf(error, running)) frames.push({ ...location, name });
+  }
+  return frames;
+}
+
+function isErrorClassOf(error, running) {
+  return running?.prototype instanceof Error && error instanceof running;
+}
+
+function prepareStackTrace(error, sites) {
+  const wording = WORDING.find(([pattern]) => pattern.test(error.message));
+  if (wording) {
+    error.message = error.message.replace(...wording);
+  }
+  const frames = callerFrames(error, sites).slice(0, MAX_FRAMES);
+  if (frames[0]?.pastEnd && error instanceof SyntaxError) {
+    error.message = "Unexpected end of input; check that the brackets balance";
+  }
+  origins.set(error, frames[0]);
+  const lines = frames.map(({ name, place }) => `\n    at ${name ? `${name} (${place})` : place}`);
+  return Error.prototype.toString.call(error) + lines.join("");
+}
+
+/** Puts the line of source that raised `error` under the first frame of its report. */
+function withExcerpt(report, error) {
+  const origin = origins.get(error);
+  const text = origin?.script.source.split(/\r\n|[\n\r]/)[origin.line - 1]?.trim();
+  if (!text || text.length > MAX_EXCERPT_CHARS) return report;
+  return report.replace(/\n {4}at .*?(?=( \{)?$)/m, (frame) => `${frame}\n        ${text}`);
+}
+
+Error.prepareStackTrace = prepareStackTrace;
+Error.stackTraceLimit = 3 * MAX_FRAMES; // Our own frames count, and are then left out.
+
+module.exports = { evaluate, retireScripts, withExcerpt };

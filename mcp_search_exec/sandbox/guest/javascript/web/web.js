@@ -1,0 +1,56 @@
+// `web.search` and `web.fetch`, which reach the server's other two tools.
+
+const { askWeb } = require("loop");
+const { unavailable } = require("define");
+const { watch } = require("rejections");
+
+class WebError extends Error {
+  name = "WebError";
+}
+
+/** Options are the tools' arguments, which a JavaScript author may well write in camel case. */
+function toolArguments(options) {
+  if (typeof options !== "object" || Array.isArray(options)) {
+    throw new TypeError("The second argument must be an object, such as { num_results: 3 }");
+  }
+  const snakeCase = (key) => key.replace(/(?<=[a-z])[A-Z]/g, (c) => `_${c.toLowerCase()}`);
+  const copy = JSON.parse(JSON.stringify(options ?? {}));
+  return Object.fromEntries(Object.entries(copy).map(([key, value]) => [snakeCase(key), value]));
+}
+
+async function ask(name, targetKey, target, given) {
+  // Made now, while the caller's line is still on the stack.
+  const failure = new WebError();
+  let options = toolArguments(given ?? {});
+  if (target?.constructor === Object) {
+    ({ [targetKey]: target, ...options } = { ...options, ...toolArguments(target) });
+  }
+  const send = (item) => {
+    const text = item?.href ?? item;
+    if (typeof text === "string") return askWeb({ function: name, target: text, options });
+    return { error: `web.${name} takes a ${targetKey} as a string, or a list of them` };
+  };
+  if (typeof target === "object" && target?.[Symbol.iterator]) {
+    const replies = await Promise.all(Array.from(target, send));
+    return replies.map((reply) => ("error" in reply ? { error: reply.error } : reply.value));
+  }
+  const reply = await send(target);
+  if (!("error" in reply)) return reply.value;
+  failure.stack = failure.stack.replace(/^.*/, () => `WebError: ${reply.error}`);
+  throw Object.defineProperty(failure, "message", { value: reply.error, writable: true });
+}
+
+const web = {
+  search: (query, options) => watch(ask("search", "query", query, options)),
+  fetch: (url, options) => watch(ask("fetch", "url", url, options)),
+};
+
+// A Response would have to invent its status and headers, so this only points the way.
+function fetch() {
+  const advice =
+    "Use `await web.fetch(url)`, which gives { url, title, text }; " +
+    "for JSON or HTML source, add { raw: true }.";
+  return Promise.reject(unavailable("fetch()", advice));
+}
+
+module.exports = { web, fetch };
