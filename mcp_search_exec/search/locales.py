@@ -6,6 +6,8 @@ import re
 from collections.abc import Mapping
 from functools import cache
 
+import anyio
+
 from ..errors import InputError
 from ..text import shorten
 
@@ -14,6 +16,12 @@ _ANY = ("", "all", "any", "auto", "none", "null", "global", "worldwide")
 _LANGUAGE_ALIASES = {"cn": "zh-cn", "jp": "ja", "中文": "zh", "eng": "en"}
 _COUNTRY_ALIASES = {"UK": "GB", "USA": "US", "UAE": "AE", "TURKEY": "TR", "中国": "CN"}
 _CHINESE_REGIONS = {"hans": "cn", "hant": "tw"}
+
+
+async def load_names() -> None:
+    """Reading Babel's data takes long enough to stall the event loop, so do it ahead of need."""
+    if not _english_names.cache_info().currsize:
+        await anyio.to_thread.run_sync(_english_names, "territories")
 
 
 def read_language(typed: str) -> str | None:

@@ -7,8 +7,8 @@ it cannot pass for another result or for a note.
 from __future__ import annotations
 
 import re
+import sys
 import time
-from collections.abc import Sequence
 from dataclasses import replace
 
 from ..search.cleaning import one_line
@@ -19,6 +19,7 @@ _INDENT = "   "
 _QUOTE = f"{_INDENT}> "
 _QUERY_CHARS = 100
 _MIN_TEXT_CHARS = 20
+_LABEL_CHARS = len("\n\nAnswer: ")  # the most that comes with any one text
 _SNIPPET_CHARS_BESIDE_CONTENT = 200
 _LIKE_OUR_OWN = re.compile(
     r"\d+\.\s|\d{4}[-\d]* - |https?://|>|(?:note|answer|error)\s*:|(?:no )?results (?:for|found)",
@@ -28,23 +29,14 @@ _LIKE_OUR_OWN = re.compile(
 
 def render(found: SearchResults, first_number: int, max_chars: int) -> str:
     """Fit `max_chars` by cutting the longest texts first, and then by leaving out results."""
-    text = _lay_out(found, first_number, max_chars)
-    if len(text) <= max_chars:
+    lengths = _text_lengths(found)
+    if sum(lengths) < max_chars and len(text := _lay_out(found, first_number)) <= max_chars:
         return text
-    for shown in range(len(found.results), 0, -1):
+    for shown in range(max(len(found.results), 1), 0, -1):
         fewer = _first_results(found, shown)
-        if len(_lay_out(fewer, first_number, 0)) <= max_chars:
+        if (room := max_chars - len(_lay_out(fewer, first_number, 0))) >= 0:
             break
-    else:
-        fewer = _first_results(found, 1)
-    fits, too_long = 0, max_chars
-    while too_long - fits > 1:
-        middle = (fits + too_long) // 2
-        if len(_lay_out(fewer, first_number, middle)) <= max_chars:
-            fits = middle
-        else:
-            too_long = middle
-    text = _lay_out(fewer, first_number, fits)
+    text = _lay_out(fewer, first_number, _fair_share(_text_lengths(fewer), room))
     # Ends on a whole line, because part of a URL would look like a URL.
     return text if len(text) <= max_chars else text[: max_chars + 1].rpartition("\n")[0]
 
@@ -55,6 +47,21 @@ def room_for_content(found: SearchResults, max_chars: int) -> int:
     return max(int((max_chars - used) * 0.95), max_chars // 4)
 
 
+def _text_lengths(found: SearchResults) -> list[int]:
+    texts = [found.answer, *(text for each in found.results for text in _texts(each))]
+    return [len(text) for text in texts if text]
+
+
+def _fair_share(lengths: list[int], room: int) -> int:
+    """The longest that any text may be, if all are to fit in `room`."""
+    room -= _LABEL_CHARS * len(lengths)
+    for done, length in enumerate(sorted(lengths)):
+        if length > (share := room // (len(lengths) - done)):
+            return share
+        room -= length
+    return max(lengths, default=0)
+
+
 def _first_results(found: SearchResults, shown: int) -> SearchResults:
     if shown >= len(found.results):
         return found
@@ -62,13 +69,13 @@ def _first_results(found: SearchResults, shown: int) -> SearchResults:
     return replace(found, results=found.results[:shown], notes=(*found.notes, note))
 
 
-def _lay_out(found: SearchResults, first_number: int, text_chars: int) -> str:
+def _lay_out(found: SearchResults, first_number: int, text_chars: int = sys.maxsize) -> str:
     """The reply, with each answer, snippet and page text cut to `text_chars`."""
     blocks = ["\n".join([_heading(found), *(f"Note: {one_line(note)}" for note in found.notes)])]
     if answer := _cut(found.answer, text_chars):
         blocks.append(f"Answer: {answer}")
     for number, result in enumerate(found.results, first_number):
-        blocks.append("\n".join([f"{number}. {result.title}", *_details(result, text_chars)]))
+        blocks.append(_entry(number, result, text_chars))
     return "\n\n".join(blocks)
 
 
@@ -82,15 +89,25 @@ def _heading(found: SearchResults) -> str:
     return f"{heading} ({', '.join(remarks)})" if remarks else heading
 
 
-def _details(result: SearchResult, text_chars: int) -> Sequence[str]:
-    snippet_chars = min(text_chars, _SNIPPET_CHARS_BESIDE_CONTENT) if result.content else text_chars
-    snippet = _cut(result.snippet, snippet_chars)
+def _texts(result: SearchResult) -> tuple[str, str]:
+    """The snippet and the page text, as they are shown if there is room."""
+    snippet, passages = result.snippet, ""
+    if result.content:
+        snippet = shorten(snippet, _SNIPPET_CHARS_BESIDE_CONTENT)
+        passages = "\n".join(_QUOTE + line for line in result.content.splitlines() if line.strip())
     if not result.published and _LIKE_OUR_OWN.match(snippet):
         snippet = f'"{snippet}"'
-    summary = " - ".join(filter(None, (result.published, snippet)))
-    lines = [_INDENT + line for line in (result.url, summary) if line]
-    passages = _cut(result.content, text_chars).splitlines()
-    return [*lines, *(_QUOTE + line for line in passages if line.strip())]
+    return snippet, passages
+
+
+def _entry(number: int, result: SearchResult, text_chars: int) -> str:
+    snippet, passages = _texts(result)
+    lines = [f"{number}. {result.title}", _INDENT + result.url]
+    if summary := " - ".join(filter(None, (result.published, _cut(snippet, text_chars)))):
+        lines.append(_INDENT + summary)
+    if passages := _cut(passages, text_chars):
+        lines.append(passages)
+    return "\n".join(lines)
 
 
 def _cut(text: str | None, max_chars: int) -> str:

@@ -14,7 +14,7 @@ from ..errors import InputError
 from ..search.cleaning import one_line
 from ..search.links import read_domains
 from ..search.listing import MAX_DEPTH
-from ..search.locales import read_country, read_language
+from ..search.locales import load_names, read_country, read_language
 from ..search.provider import SearchQuery
 from ..search.results import SearchResult, SearchResults
 from ..search.searcher import Search, Searcher
@@ -93,7 +93,7 @@ class WebSearch:
         )
 
     async def call(self, arguments: Mapping[str, object], caller: Caller) -> Reply:
-        values, notes = read_arguments(self._schema, arguments, _SYNONYMS)
+        values, notes = await self._read(arguments)
         search = _read_search(values, notes, arguments)
         found = await self._search(search, values, notes)
         return Reply(render(found, search.offset + 1, self._budget(values)))
@@ -105,9 +105,14 @@ class WebSearch:
         start_index: int = 1,
         params: Mapping[str, Any] | None = None,
     ) -> SearchResults:
-        values, notes = read_arguments(self._schema, arguments, _SYNONYMS)
+        values, notes = await self._read(arguments)
         search = _read_search(values, notes, arguments, start_index, params)
         return await self._search(search, values, notes)
+
+    async def _read(self, arguments: Mapping[str, object]) -> tuple[dict[str, Any], list[str]]:
+        if arguments.get("language") or arguments.get("country"):
+            await load_names()
+        return read_arguments(self._schema, arguments, _SYNONYMS)
 
     def _budget(self, values: Mapping[str, Any]) -> int:
         default = _MAX_CHARS_WITH_CONTENT if values.get("include_content") else DEFAULT_MAX_CHARS

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from mcp_search_exec.cli.cache import _SANDBOX_FILE
 from tests.search.fakes import Fake, hits, sent
 from tests.support.client import COMMAND, variables
 from tests.support.http import Response
@@ -83,3 +84,11 @@ def test_clear_all_removes_what_we_wrote_and_nothing_else(run, folder, tmp_path)
     run("cache", "clear", "--all")
     assert {path for path in folder.rglob("*") if path.is_file()} == theirs
     assert not data.exists()
+
+
+@pytest.mark.anyio
+async def test_clear_all_knows_every_file_of_a_prepared_sandbox(server, sandbox_cache):
+    assert not (await server.javascript("1")).is_error
+    names = [path.name for path in (sandbox_cache / "sandbox").iterdir()]
+    assert names
+    assert [name for name in names if not _SANDBOX_FILE.fullmatch(name)] == []

@@ -17,7 +17,7 @@ class Rig:
     def __init__(self, serve, stack, cache_dir):
         self._serve, self._stack = serve, stack
         self.cache_dir = cache_dir
-        self.settings = {"tools": "web_search", "cache_dir": cache_dir}
+        self.settings = {"tools": "web_search", "cache_dir": cache_dir, "SSL_CERT_FILE": ""}
         self.names, self.fakes = [], []
         self.over = threading.Event()
 
@@ -43,7 +43,9 @@ class Rig:
 
 
 @pytest.fixture
-async def rig(serve, tmp_path):
+async def rig(serve, tmp_path, monkeypatch):
+    # The mocks speak plain HTTP, and loading the system's certificates would double each test.
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent.pem"))
     async with AsyncExitStack() as stack:
         rig = Rig(serve, stack, tmp_path / "cache")
         stack.callback(rig.over.set)

@@ -266,7 +266,7 @@ async def test_a_thousand_searches_survive_while_one_provider_is_healthy(rig, ca
     for name in names:
         rig.add(name, moody(name), timeout_s=3)
     tools = await rig.open(cache_ttl_s=60)
-    at_once = asyncio.Semaphore(20)
+    at_once = asyncio.Semaphore(40)
 
     async def search(number):
         async with at_once:

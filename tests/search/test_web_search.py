@@ -133,6 +133,7 @@ def test_a_reply_fits_its_budget_with_whole_urls_and_says_what_it_left_out():
         budget = chance.choice([500, 2000, 8000])
         text = render(found, 1, budget)
         assert len(text) <= budget
+        assert budget < 8000 or len(text) > 7000 or text == render(found, 1, 10**6)
         shown = text.count("/end")
         assert shown == text.count("https://") > 0
         assert shown == len(results) or f"Only {shown} of {len(results)} results fit" in text
