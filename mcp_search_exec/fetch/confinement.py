@@ -35,9 +35,19 @@ def confine_by_kernel() -> bool:
     return confined
 
 
+def _peak_bytes() -> int:
+    peak = 0  # Windows has no `resource`
+    if sys.platform != "win32":
+        import resource
+
+        unit = 1 if sys.platform == "darwin" else 1024
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+    return peak
+
+
 @contextmanager
-def exit_if_stalled() -> Iterator[None]:
-    """End the process if, inside this block, other threads cannot run for about two seconds."""
+def confined_by_watchdog() -> Iterator[None]:
+    """End the process if, inside this block, no thread can run for 2 s, or memory runs over."""
     finished = threading.Event()
     with Path(os.devnull).open("wb") as nowhere:
 
@@ -48,6 +58,8 @@ def exit_if_stalled() -> Iterator[None]:
         def beat() -> None:
             while not finished.wait(_HEARTBEAT_S):
                 postpone_exit()
+                if _peak_bytes() > MEMORY_BYTES:
+                    os._exit(1)
 
         heart = threading.Thread(target=beat, daemon=True)
         postpone_exit()

@@ -30,6 +30,11 @@ _CONTROL_REFERENCE = re.compile(
     re.IGNORECASE,
 )
 _DOCUMENT_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
+# Sort keys and line numbers would run into the text. Hidden blocks stay: many are tabs or answers.
+_UNSEEN = (
+    ".//span[@hidden or contains(translate(@style, ' ', ''), 'display:none')][not(.//p)]"
+    " | .//*[self::span or self::td][@class='linenos' or @class='lineno'] | .//pre//button"
+)
 _PERMALINK_LABELS = ("¶", "#", "§", "🔗", "\u200b", "\uf0c1")
 
 
@@ -64,6 +69,11 @@ def tidy(root: HtmlElement, url: str) -> None:
     for shadow in body.xpath(".//template[@shadowrootmode]"):
         shadow.tag = "div"
     etree.strip_elements(body, *_NOT_TEXT, with_tail=False)
+    for unseen in body.xpath(_UNSEEN):
+        unseen.drop_tree()
+    for block in body.xpath(".//code[not(ancestor::pre)] | .//div[contains(@style, 'pre')]"):
+        if _is_preformatted(block):
+            block.tag = "pre"
     for block in list(body.iter("pre")):
         _flatten_code(block)
     for signature in body.xpath(".//dt[contains(@class, 'sig-object')]"):
@@ -130,13 +140,19 @@ def _replace_with_text(element: HtmlElement, text: str) -> None:
     element.tag, element.text = "span", text
 
 
+def _is_preformatted(element: HtmlElement) -> bool:
+    """Whether a style sheet, rather than <pre>, keeps this element's line breaks."""
+    if element.tag == "div":
+        return bool(re.search(r"white-space:\s*pre\s*(;|$)", element.get("style", "")))
+    text = element.text_content().strip()
+    return "\n" in text and element.xpath("string(..)").strip() == text
+
+
 def _flatten_code(block: HtmlElement) -> None:
     """Reduce a highlighted block to its lines, and record its language."""
     nearby = [*block.iterchildren("code"), block, *list(block.iterancestors())[:2]]
     classes = " ".join(element.get("class", "") for element in nearby)
     language = re.search(r"\b(?:language|lang|highlight-source|highlight)-([\w+#]+)", classes)
-    for gutter in block.xpath(".//button | .//span[@class='linenos' or @class='lineno']"):
-        gutter.drop_tree()
     for line in reversed(list(block.iter("br", "div", "p", "li"))):
         is_ended = line.text_content().endswith("\n") or (line.tail or "").startswith("\n")
         if line.tag == "br" or not is_ended:

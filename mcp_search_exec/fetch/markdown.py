@@ -93,13 +93,13 @@ def _square_up(table: HtmlElement) -> None:
             while left in grid[top]:
                 left += 1
             height, width = _span(cell, len(rows))
-            text = cell.text_content()
+            is_brief = count_text(cell) <= _MAX_REPEATED_CHARS
             for cells in grid[top : top + height]:
                 for column in range(left, left + width):
-                    cells[column] = filler = table.makeelement("td")
                     # A cell that spans a whole row is a title, which is said once.
-                    if len(text) <= _MAX_REPEATED_CHARS and (len(row) > 1 or column == left):
-                        filler.text = text
+                    repeats = is_brief and (len(row) > 1 or column == left)
+                    if cells is not grid[top] or column != left:
+                        cells[column] = copy.deepcopy(cell) if repeats else cell.makeelement("td")
             grid[top][left] = cell
     columns = max(max(cells, default=-1) for cells in grid) + 1
     for row, cells in zip(rows, grid, strict=True):

@@ -12,7 +12,7 @@ from dataclasses import asdict
 from ..channel import Channel, Message
 from ..errors import FetchError
 from ..text import shorten
-from .confinement import confine_by_kernel, exit_if_stalled
+from .confinement import confine_by_kernel, confined_by_watchdog
 from .decoding import decode
 from .kinds import is_html, sniff
 from .page import Extracted
@@ -61,7 +61,7 @@ def main() -> None:
     sys.setrecursionlimit(_RECURSION_LIMIT)
     logging.getLogger("trafilatura").setLevel(logging.CRITICAL)
     warnings.simplefilter("ignore")  # libraries' remarks on pages would fill the server's log
-    watched = nullcontext if confine_by_kernel() else exit_if_stalled
+    watched = nullcontext if confine_by_kernel() else confined_by_watchdog
     with suppress(MemoryError):  # The server reports a worker that is gone.
         while True:
             job, payload = channel.receive()

@@ -46,6 +46,16 @@ FRAGMENTS = {
         '<math alttext="x^2"><mi>x</mi><mn>2</mn></math>.</p>',
         "Half is 1/2, and a square is $x^2$.",
     ),
+    "sort keys": (
+        '<p>It has <span style="display: none">007</span>12 rooms.</p>',
+        "It has 12 rooms.",
+    ),
+    "styled code": ("<div><code>if a:\n  b</code></div>", "```\nif a:\n  b\n```"),
+    "numbered code": (
+        '<table><tr><td class="linenos"><pre>1\n2</pre><td><pre>a\n b</pre></table>',
+        "```\na\n b\n```",
+    ),
+    "prose in a div": (f"<div>{prose('div')}</div>", prose("div")),
     "old price": ("<p>The price is <del>$20</del> $15 now.</p>", "The price is ~~$20~~ $15 now."),
     "identifiers": ("<p>Pass <em>**kw</em> to snake_case.</p>", "Pass **kw to snake_case."),
     "control characters": (

@@ -135,10 +135,28 @@ HOLD_THE_GIL = "print(flush=True); import re; re.match('(a+)+b', 'a' * 99)"
 CONFINEMENT = "from mcp_search_exec.fetch.confinement import *\n"
 
 
+def run(code):
+    return subprocess.run([sys.executable, "-c", code], timeout=60, capture_output=True)
+
+
 def test_a_worker_that_holds_the_gil_ends_itself():
-    code = f"{CONFINEMENT}with exit_if_stalled(): {HOLD_THE_GIL}"
-    ended = subprocess.run([sys.executable, "-c", code], timeout=60, capture_output=True)
+    ended = run(f"{CONFINEMENT}with confined_by_watchdog(): {HOLD_THE_GIL}")
     assert (ended.returncode, ended.stderr) == (1, b"")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="memory is not measured on Windows")
+def test_a_worker_that_outgrows_its_memory_ends_itself():
+    ended = run(
+        "import time, mcp_search_exec.fetch.confinement as limits; limits.MEMORY_BYTES = 1 << 20\n"
+        "with limits.confined_by_watchdog(): time.sleep(30)"
+    )
+    assert (ended.returncode, ended.stderr) == (1, b"")
+
+
+def test_a_worker_starts_without_the_heavy_libraries():
+    heavy = {"anyio", "httpx", "lxml", "pydantic"}
+    code = f"import sys, mcp_search_exec.fetch.worker; print({heavy} & set(sys.modules))"
+    assert run(code).stdout.strip() == b"set()"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux offers these limits")
