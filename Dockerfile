@@ -8,7 +8,7 @@ USER 10001
 WORKDIR /home/app
 ENV MCP_SEARCH_EXEC_CACHE_DIR=/home/app/cache
 
-# Compiles the sandbox now rather than at each start. It needs about 2.5 GB of memory.
+# Compiles the sandbox now rather than at each start. It needs about 3 GB of memory.
 RUN mcp-search-exec warmup
 
 EXPOSE 8000

@@ -22,6 +22,7 @@ import tomllib
 PROJECT = Path(__file__).resolve().parent
 VENV = PROJECT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+COMMAND = [PYTHON, "-P", "-m", "mcp_search_exec"]
 
 
 def install(for_tests):
@@ -50,14 +51,22 @@ def set_up(*command):
         sys.exit(f"Installing failed. Mend the fault shown above, or delete {VENV} and try again.")
 
 
+def run_tests(options):
+    # Prepared first, or each test that starts a server would begin compiling Python again.
+    cache = os.environ.get("MCP_TESTS_CACHE") or str(PROJECT / ".pytest_cache" / "d" / "sandbox")
+    environment = {**os.environ, "MCP_TESTS_CACHE": cache, "MCP_SEARCH_EXEC_CACHE_DIR": cache}
+    if status := subprocess.call([*COMMAND, "warmup"], env=environment):
+        return status
+    # One file to a process, since the tests of a file share their servers.
+    parallel = ["--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]
+    pytest = [PYTHON, "-m", "pytest", *parallel, *options]
+    return subprocess.call(pytest, cwd=PROJECT, env=environment)
+
+
 def main(arguments):
     for_tests = arguments[:1] == ["test"]
     install(for_tests)
-    if for_tests:
-        # One file to a process, since the tests of a file share their servers.
-        parallel = ["--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]
-        return subprocess.call([PYTHON, "-m", "pytest", *parallel, *arguments[1:]], cwd=PROJECT)
-    return subprocess.call([PYTHON, "-P", "-m", "mcp_search_exec", *arguments])
+    return run_tests(arguments[1:]) if for_tests else subprocess.call([*COMMAND, *arguments])
 
 
 if __name__ == "__main__":
