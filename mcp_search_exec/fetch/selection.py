@@ -36,7 +36,6 @@ _DOCUMENTATION_TOOLS = re.compile(
 # A run of this many letters does not turn up in the chosen text by chance.
 _DISTINCTIVE_LETTERS = 30
 _PROSE_LETTERS = 80
-_MAX_LINK_SHARE = 0.5
 _MIN_ARTICLE_CHARS = 200
 _SHORT_ARTICLE_CHARS = 500
 _MIN_SHARE = 0.2
@@ -205,11 +204,12 @@ def _is_teaser(heading: HtmlElement) -> bool:
 
 
 def _is_mostly_links(element: HtmlElement) -> bool:
-    return _count_linked(element) > _MAX_LINK_SHARE * count_text(element)
+    return count_prose(element) < count_text(element) / 2
 
 
-def _count_linked(element: HtmlElement) -> int:
-    return sum(map(count_text, element.iter("a")))
+def count_prose(element: HtmlElement) -> int:
+    """The characters outside links."""
+    return count_text(element) - sum(map(count_text, element.iter("a")))
 
 
 def is_enough(main: HtmlElement, page: HtmlElement) -> bool:
@@ -219,5 +219,5 @@ def is_enough(main: HtmlElement, page: HtmlElement) -> bool:
         return kept >= count_text(page) * _MIN_SHARE_IF_SHORT
     # Links are mostly menus, unless the page itself says that they are its main content.
     declared = page.xpath(".//main | .//*[@role='main']")
-    wanted = max([count_text(page) - _count_linked(page), *map(count_text, declared)])
+    wanted = max([count_prose(page), *map(count_text, declared)])
     return kept >= wanted * (_MIN_SHARE_IF_SHORT if kept < _SHORT_ARTICLE_CHARS else _MIN_SHARE)

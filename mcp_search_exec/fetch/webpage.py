@@ -18,7 +18,9 @@ from .page import Extracted
 # Formatting takes time and memory for each element.
 MAX_TAGS = 100_000
 
+_WHOLE_PAGE = "No main content stood out; this is the whole page."
 _SHORT_PAGE_CHARS = 500
+_LONG_PAGE_CHARS = 2_000
 _NEARLY_EMPTY_CHARS = 200
 _MAX_REFRESH_DELAY_S = 5
 _REFRESH = re.compile(r"""\s*(\d{1,9})[\d.]*\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.I)
@@ -38,17 +40,20 @@ def read_html(source: str, url: str) -> Extracted:
     root = dom.parse(source) if source.count("<") - source.count("</") <= MAX_TAGS else None
     if root is None:
         return as_plain_text(source)
-    title = _title(root)
+    title, body = _title(root), dom.body_of(root)
     redirect = _refresh_target(root, url)
     has_scripts = bool(root.xpath("//script[not(contains(@type, 'json'))]"))
     embedded = max(_embedded_articles(root), key=len, default="")
-    for fallback in dom.body_of(root).iter("noscript"):
+    for fallback in body.iter("noscript"):
         # Forums put the whole thread here, for readers that run no scripts.
         if dom.count_text(fallback) > _SHORT_PAGE_CHARS and fallback.find(".//p") is not None:
             fallback.tag = "div"
     dom.tidy(root, url)
-    page = selection.without_furniture(dom.body_of(root))
+    page = selection.without_furniture(body)
     page_chars = dom.count_text(page)
+    if page_chars < _SHORT_PAGE_CHARS and selection.count_prose(body) > _LONG_PAGE_CHARS:
+        # The content is inside a menu or a sidebar, perhaps because a tag was never closed.
+        return Extracted(to_markdown(body), title, [_WHOLE_PAGE])
 
     notes = []
     if page_chars < _NEARLY_EMPTY_CHARS:
@@ -64,14 +69,12 @@ def read_html(source: str, url: str) -> Extracted:
         if has_scripts:
             notes.append("The page has little text; it may need JavaScript, which is not run.")
     if page_chars < _SHORT_PAGE_CHARS:
-        return Extracted(to_markdown(page if page_chars else dom.body_of(root)), title, notes)
+        return Extracted(to_markdown(page if page_chars else body), title, notes)
     for find in (selection.documentation, selection.article):
         main = find(root)
         if main is not None and selection.is_enough(main, page):
             return Extracted(to_markdown(main), title)
-    return Extracted(
-        to_markdown(page), title, ["No main content stood out; this is the whole page."]
-    )
+    return Extracted(to_markdown(page), title, [_WHOLE_PAGE])
 
 
 def _title(root: HtmlElement) -> str:

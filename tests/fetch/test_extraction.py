@@ -109,6 +109,10 @@ def test_the_whole_page_is_given_when_extraction_keeps_too_little():
     assert "whole page" in page.notes[0]
 
 
+def test_an_unclosed_menu_does_not_swallow_the_page():
+    assert prose("0-9") in read(f"<h1>Site</h1><nav><a href=/>Home</a>{paragraphs(10)}").text
+
+
 def test_an_index_keeps_its_links():
     links = "".join(f'<li><a href="/{number}">Release {number}</a></li>' for number in range(200))
     text = read(f"<h1>Releases</h1><p>All of them.</p><ul>{links}</ul>").text
