@@ -266,20 +266,26 @@ async def test_a_host_gets_four_requests_at_once(site, fetch):
 
 
 @pytest.mark.parametrize("scheme", ["socks5", "socks"])
-async def test_pages_come_through_a_socks_proxy_and_a_private_ca(serve, tmp_path, scheme):
+async def test_search_and_fetch_work_through_socks_and_a_private_ca(serve, tmp_path, scheme):
+    def respond(request):
+        hits = {"results": [{"url": "https://site.test/", "title": "A hit"}]}
+        return Response(hits if request.path == "/search" else "secure")
+
     tls, ca = certify(tmp_path, "127.0.0.1")
-    far, near = (serve(lambda _: Response("secure"), tls=tls) for _ in range(2))
+    far, near = serve(respond, tls=tls), serve(respond, tls=tls)
     with Tunnel(far) as proxy:
         async with connect(
-            tools="fetch_page",
+            tools="web_search,fetch_page",
             fetch_allow="127.0.0.1",
+            SEARXNG_URL=far.url,
             ALL_PROXY=f"{scheme}://{proxy.host}",
             NO_PROXY=near.host,
             SSL_CERT_FILE=ca,
         ) as connection:
+            assert "A hit" in (await connection.call("web_search", query="a", num_results=1)).text
             for host in (far.host, near.host):
                 assert text_of(await connection.call("fetch_page", url=host)) == "secure"
-    assert proxy.targets == [far.host]
+    assert proxy.targets == [far.host] * 2
     assert len(near.requests) == 1
 
 
