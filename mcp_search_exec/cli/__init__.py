@@ -11,7 +11,9 @@ from ..errors import InputError, SettingsError, ToolError
 # Each names a module of this package that defines `command`, and is imported only when used.
 COMMANDS = (
     "cache",
+    "doctor",
     "fetch",
+    "install",
     "run",
     "search",
     "serve",

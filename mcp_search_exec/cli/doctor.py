@@ -1,0 +1,250 @@
+"""The `doctor` command."""
+
+from __future__ import annotations
+
+import os
+import platform
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import metadata
+from pathlib import Path
+
+import anyio
+import click
+
+from .. import net
+from ..caller import Caller
+from ..client_files import files_in_use
+from ..clients.catalog import CLIENTS, ENTRY_NAME, Client
+from ..clients.config import ConfigFile
+from ..clients.launcher import is_disposable
+from ..clients.syntax import UneditableError
+from ..errors import SettingsError, ToolError
+from ..sandbox.artifacts import COMPILERS, Artifacts
+from ..sandbox.files.quota import folder_bytes
+from ..sandbox.guests import GUESTS, LANGUAGES
+from ..sandbox.outputs import output_dir
+from ..search.providers.base import BuiltIn
+from ..settings import APP_NAME, PREFIX, Settings, ToolName
+from ..text import describe_size
+from ..toolbox import Toolbox
+from ..version import VERSION
+from . import FAILURE, variables
+from .entries import REFERENCE, checked_settings
+
+_PROGRAMS = {"python": "6 * 7", "javascript": "6 * 7", "typescript": "(6 as number) * 7"}
+_ANSWER = "42"
+
+
+class _Report:
+    def __init__(self) -> None:
+        self.faults = 0
+
+    def heading(self, text: str) -> None:
+        click.secho(f"\n{text}", bold=True)
+
+    def info(self, text: str) -> None:
+        self._line("", None, text)
+
+    def ok(self, text: str) -> None:
+        self._line("ok", "green", text)
+
+    def fault(self, text: str) -> None:
+        self.faults += 1
+        self._line("FAULT", "red", text)
+
+    @contextmanager
+    def checking(self, subject: str = "") -> Iterator[None]:
+        """An error becomes a fault, and the other checks go on."""
+        try:
+            yield
+        except ToolError as error:
+            self.fault(f"{subject}: {error}" if subject else str(error))
+
+    def _line(self, mark: str, colour: str | None, text: str) -> None:
+        click.echo(click.style(f"  {mark:7}", fg=colour) + text.replace("\n", "\n" + " " * 9))
+
+
+@click.command("doctor")
+@click.option("--online", is_flag=True, help="Also send one search to each provider.")
+def command(online: bool) -> None:
+    """Check the settings, providers, sandbox, cache and clients. Exits with 1 on any fault."""
+    click.echo(
+        f"{APP_NAME} {VERSION}, Python {platform.python_version()}, "
+        f"wasmtime {metadata.version('wasmtime')}, {platform.system()} {platform.machine()}"
+    )
+    report = _Report()
+    if settings := _check_settings(report):
+        if "web_search" in settings.tools:
+            anyio.run(_check_search, report, _only("web_search", settings), online)
+        if "execute_code" in settings.tools:
+            anyio.run(_check_sandbox, report, _only("execute_code", settings))
+        _check_folders(report, settings)
+    _check_clients(report)
+    click.echo(f"\nFaults found: {report.faults or 'none'}.")
+    if report.faults:
+        sys.exit(FAILURE)
+
+
+def _only(tool: ToolName, settings: Settings) -> Settings:
+    """So that one tool's bad setting does not hide the state of another."""
+    return settings.model_copy(update={"tools": (tool,)})
+
+
+def _check_settings(report: _Report) -> Settings | None:
+    report.heading("Settings in this shell (a client's come from its entry)")
+    for fault in variables.misspellings(os.environ):
+        report.fault(fault)
+    try:
+        settings = Settings()
+        for name, value in _values(settings).items():
+            origin = "" if name in settings.env else " (default)"
+            report.info(f"{name} = {variables.masked(name, value) if value else 'not set'}{origin}")
+        anyio.run(_check_network, _only("fetch_page", settings))
+    except SettingsError as error:
+        report.fault(f"{error} The tools are checked once that is mended.")
+        return None
+    return settings
+
+
+def _values(settings: Settings) -> dict[str, str]:
+    values = {}
+    for name, field in variables.SETTINGS.items():
+        match value := getattr(settings, field):
+            case tuple():
+                values[name] = ", ".join(map(str, value))
+            case bool():
+                values[name] = str(value).lower()
+            case float():
+                values[name] = f"{value:g}"
+            case _:
+                values[name] = "" if value is None else str(value)
+    others = sorted((variables.KNOWN & settings.env.keys()) - values.keys())
+    return values | {name: settings.env[name] for name in others}
+
+
+async def _check_network(settings: Settings) -> None:
+    """Reads FETCH_ALLOW, the proxies and the certificates, and sends nothing."""
+    async with Toolbox(settings), net.Client(settings.env) as client:
+        await client.prepare()
+
+
+async def _check_search(report: _Report, settings: Settings, online: bool) -> None:
+    report.heading("Search providers" + ("" if online else " (--online tries each)"))
+    with report.checking():
+        async with Toolbox(settings) as toolbox:
+            searcher = toolbox._searcher
+            assert searcher is not None
+            for name, source in searcher.sources.items():
+                label, provider = name, source.provider
+                if isinstance(provider, BuiltIn) and provider.key_variable:
+                    label += f" ({'with' if provider.key else 'without'} {provider.key_variable})"
+                if not online:
+                    report.info(label)
+                    continue
+                with report.checking(label):
+                    await searcher.try_provider(name)
+                    report.ok(f"{label} answered")
+
+
+async def _check_sandbox(report: _Report, settings: Settings) -> None:
+    report.heading("Sandbox")
+    shown = set()
+
+    async def progress(message: str) -> None:
+        if (stage := message.rpartition(",")[0]) not in shown:
+            shown.add(stage)
+            report.info(stage or message)
+
+    with report.checking():
+        async with Toolbox(settings) as toolbox:
+            for language in LANGUAGES:
+                arguments = {"code": _PROGRAMS[language], "language": language}
+                caller = Caller(progress=progress, patient=True)
+                reply = await toolbox._call("execute_code", arguments, caller)
+                if reply.is_error or _ANSWER not in reply.text.split():
+                    remedy = f"If that names no fix, run `{APP_NAME} cache clear --all`."
+                    report.fault(f"{language}: {reply.text}\n{remedy}")
+                else:
+                    report.ok(f"{language} ran")
+
+
+def _check_folders(report: _Report, settings: Settings) -> None:
+    report.heading("Cache and output")
+    _check_folder(report, "cache", settings.cache_dir, "CACHE_DIR")
+    lifetime = f"kept for {settings.cache_ttl_s:g} s" if settings.cache_ttl_s else "not kept"
+    report.info(f"search results and pages are {lifetime}")
+    if "execute_code" not in settings.tools:
+        return
+    for guest in GUESTS.values():
+        compiled = Artifacts(settings.cache_dir, guest, settings.guest_dir).find_modules()
+        if compiled and compiled[0] == COMPILERS[0]:
+            report.info(f"{guest.label} is fully compiled")
+        else:
+            state = "compiled, but not yet optimised" if compiled else "not compiled"
+            report.info(f"{guest.label} is {state}; `{APP_NAME} warmup` does that now")
+    if folder := output_dir(settings):
+        _check_folder(report, "output", folder, "OUTPUT_DIR")
+
+
+def _check_folder(report: _Report, label: str, folder: Path, setting: str) -> None:
+    nearest = next(filter(os.path.exists, (folder, *folder.parents)), folder)
+    try:
+        tempfile.TemporaryFile(dir=nearest).close()
+        free = describe_size(shutil.disk_usage(nearest).free)
+    except OSError as error:
+        report.fault(
+            f"{label}: {folder} cannot be written ({error.strerror}). "
+            f"Set {PREFIX}{setting} to a folder of your own."
+        )
+    else:
+        report.ok(f"{label}: {folder} holds {describe_size(folder_bytes(folder))}, {free} free")
+
+
+def _check_clients(report: _Report) -> None:
+    report.heading("Clients")
+    found = [
+        _check_entry(report, client, path)
+        for client in CLIENTS.values()
+        for path in files_in_use(client.name)
+    ]
+    if not any(found):
+        report.info(f"none has a {ENTRY_NAME} entry; `{APP_NAME} install CLIENT` adds one")
+
+
+def _check_entry(report: _Report, client: Client, path: Path) -> bool:
+    """Returns whether there is an entry to check."""
+    subject = f"{client.name} ({path})"
+    try:
+        config = ConfigFile(client, path)
+    except UneditableError as error:
+        report.info(f"{subject} was not checked: {error}")
+        return False
+    if not config.entry or config.is_remote:
+        return False
+    with report.checking(subject):
+        faults = list(_entry_faults(config))
+        for fault in faults:
+            report.fault(f"{subject}: {fault}")
+        checked_settings(config, {})
+        if not faults:
+            report.ok(subject)
+    for warning in config.warnings():
+        report.info(warning)
+    return True
+
+
+def _entry_faults(config: ConfigFile) -> Iterator[str]:
+    yield from variables.misspellings(config.env)
+    program = config.entry.get("command")
+    remedy = f"Run `{APP_NAME} install {config.client.name}`."
+    if not isinstance(program, str):
+        yield f"it has no command. {remedy}"
+    elif not REFERENCE.search(program):
+        if not shutil.which(program):
+            yield f"its command was not found. {remedy}"
+        elif Path(program).is_absolute() and is_disposable(Path(program).parent.parent):
+            yield f"its command lies in a cache that may be emptied. {remedy}"

@@ -1,0 +1,42 @@
+"""What an entry's variables will mean to a server that a client starts."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+
+import anyio
+
+from ..clients.config import ConfigFile
+from ..errors import SettingsError
+from ..settings import Settings
+from ..toolbox import Toolbox
+
+# Such as ${input:key}, ${workspaceFolder}/data or $KEY, which the client replaces at launch.
+REFERENCE = re.compile(r"\$\{|^\$\w+")
+_OTHER_SOURCES = {"envFile", "env_vars"}
+
+
+def entry_settings(env: Mapping[str, str]) -> Settings:
+    """The settings that these variables give alone. Raises `SettingsError` as a launch would."""
+    literal = {name: value for name, value in env.items() if not REFERENCE.search(value)}
+    settings = Settings(env=dict.fromkeys(os.environ, "") | literal)
+    anyio.run(_open, settings)
+    return settings
+
+
+def checked_settings(config: ConfigFile, added: Mapping[str, str]) -> Settings | None:
+    """The entry's settings, or None if they make sense only with what the client fills in."""
+    env = {**config.env, **added}
+    try:
+        return entry_settings(env)
+    except SettingsError:
+        if _OTHER_SOURCES & config.entry.keys() or any(map(REFERENCE.search, env.values())):
+            return None
+        raise
+
+
+async def _open(settings: Settings) -> None:
+    async with Toolbox(settings):
+        pass

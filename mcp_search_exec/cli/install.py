@@ -1,0 +1,182 @@
+"""The `install` command."""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+from mcp.client.stdio import get_default_environment
+
+from ..client_files import files_in_use
+from ..clients.catalog import CLIENTS, ENTRY_NAME, Client
+from ..clients.config import ConfigFile
+from ..clients.launcher import lasting_command
+from ..clients.syntax import UneditableError
+from ..errors import InputError, SettingsError, ToolError
+from ..settings import APP_NAME, PREFIX, Settings
+from ..text import scrub
+from . import variables
+from .entries import REFERENCE, checked_settings, entry_settings
+
+_CACHE_DIR = f"{PREFIX}CACHE_DIR"
+_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_HOLDS_PATHS = re.compile(rf"{PREFIX}\w*(_DIR|MOUNTS)|SSL_CERT_(FILE|DIR)")
+_ENV_USAGE = "Write --env NAME=VALUE, with no space around the = and quotes around any in VALUE."
+
+
+@click.command("install", context_settings={"allow_extra_args": True})
+@click.argument("name", metavar="CLIENT", type=click.Choice(list(CLIENTS), case_sensitive=False))
+@click.option("--print", "print_only", is_flag=True, help="Print the entry, and edit no file.")
+@click.option(
+    "--config",
+    type=click.Path(path_type=Path, readable=False),
+    metavar="FILE",
+    help="Edit this file, such as a project's, instead of the user's own.",
+)
+@click.option(
+    "-e",
+    "--env",
+    "assignments",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="A key or setting for the entry; repeat for more. NAME alone takes this shell's value.",
+)
+def command(name: str, print_only: bool, config: Path | None, assignments: Sequence[str]) -> None:
+    """Prepare the sandbox, and add this server to a client's configuration.
+
+    CLIENT is claude-desktop, claude-code, cursor, vscode, windsurf, zed, codex or gemini.
+    """
+    if click.get_current_context().args:  # click's own message would quote what may be a key.
+        raise InputError(f"install takes one client. {_ENV_USAGE}")
+    client, env = CLIENTS[name], dict(map(_read_assignment, assignments))
+    _check_names(env)
+    if config and config.name == ".mcp.json":  # Several clients read it, all in this one form.
+        client = replace(client, section="mcpServers")
+    if print_only:
+        if not any(map(REFERENCE.search, env.values())):
+            entry_settings(env)
+        click.echo(client.render(client.entry(lasting_command(), env)), nl=False)
+        return
+    paths = [Path(_absolute(str(config)))] if config else files_in_use(name)
+    _install(client, paths, env)
+
+
+def _install(client: Client, paths: Sequence[Path], given: Mapping[str, str]) -> None:
+    launch = lasting_command()
+    entries, sandboxes = {}, {}
+    # Whatever can be refused is refused before the wait.
+    for path in paths:
+        with _or_print(client, path, client.entry(launch, given)):
+            config = ConfigFile(client, path)
+            env = {**_shell_cache(config), **given}
+            entries[path] = client.entry(launch, env)
+            config.with_entry(entries[path])
+        try:
+            settings = checked_settings(config, env)
+        except SettingsError as error:
+            raise SettingsError(f"{error} Mend it with --env; {path} was not changed.") from None
+        if settings is None:
+            _note(f"{client.label} fills in some settings, so the server will prepare at launch.")
+        elif "execute_code" in settings.tools:
+            sandboxes[settings.cache_dir] = settings
+    for settings in sandboxes.values():
+        _warm_up(launch, settings)
+    for path, entry in entries.items():
+        with _or_print(client, path, entry):
+            config = ConfigFile(client, path)  # afresh, as a running client may have written it
+            _write(config, entry)
+    if unseen := sorted(_set_in_shell() - config.env.keys() - env.keys()):
+        _note(
+            f"{client.label} may not see these variables of your shell: {', '.join(unseen)}. "
+            "To add one to the entry, run this again with --env NAME."
+        )
+    click.echo(f"Restart {client.label} to use it.")
+
+
+def _write(config: ConfigFile, entry: Mapping[str, Any]) -> None:
+    content = config.with_entry(entry)
+    if config.is_current(content):
+        click.echo(f"{ENTRY_NAME} is already up to date in {config.path}")
+    else:
+        backup = config.write(content)
+        click.echo(f"{'Updated' if config.entry else 'Added'} {ENTRY_NAME} in {config.path}")
+        if backup:
+            click.echo(f"The earlier file is kept as {backup.name}")
+    for warning in config.warnings():
+        _note(warning)
+
+
+@contextmanager
+def _or_print(client: Client, path: Path, entry: Mapping[str, Any]) -> Iterator[None]:
+    try:
+        yield
+    except UneditableError as error:
+        click.echo(client.render(entry), nl=False)
+        raise ToolError(
+            f"{path} was left untouched: {error}. Mend that and run this again, or paste in the "
+            "entry above."
+        ) from None
+
+
+def _warm_up(launch: Sequence[str], settings: Settings) -> None:
+    """Through the entry's own command, which may be another copy with another wasmtime."""
+    env = {**get_default_environment(), _CACHE_DIR: str(settings.cache_dir)}
+    if settings.guest_dir:
+        env[f"{PREFIX}GUEST_DIR"] = str(settings.guest_dir)
+    if subprocess.call([*launch, "warmup"], stdin=subprocess.DEVNULL, env=env):
+        raise ToolError(
+            f"No entry was written, because `{APP_NAME} warmup` failed. Mend the fault above, or "
+            f"do without the sandbox: --env {PREFIX}TOOLS=web_search,fetch_page"
+        )
+
+
+def _shell_cache(config: ConfigFile) -> dict[str, str]:
+    """Pins a cache that this shell has moved, since only some clients pass the shell's on."""
+    moved = {name: os.environ.get(name, "") for name in (_CACHE_DIR, "XDG_CACHE_HOME")}
+    if _CACHE_DIR in config.env or not any(moved.values()):
+        return {}
+    return {_CACHE_DIR: str(Settings(env=dict.fromkeys(os.environ, "") | moved).cache_dir)}
+
+
+def _set_in_shell() -> set[str]:
+    return {name for name in variables.KNOWN & os.environ.keys() if os.environ[name].strip()}
+
+
+def _read_assignment(assignment: str) -> tuple[str, str]:
+    name, equals, value = (part.strip() for part in assignment.partition("="))
+    if not equals and name in variables.KNOWN and name not in os.environ:
+        raise InputError(f"{name} is not set in this shell. {_ENV_USAGE}")
+    if not _NAME.fullmatch(name) or not (equals or name in os.environ):
+        raise InputError(_ENV_USAGE)
+    value = value if equals else os.environ[name]
+    if scrub(name + value) != name + value:
+        raise InputError(f"The value of {name} is not valid Unicode text.")
+    if _HOLDS_PATHS.fullmatch(name) and value.lower() != "off":
+        # A client starts the server in a folder of its own choosing.
+        parts = value.split(os.pathsep) if name.endswith("MOUNTS") else [value]
+        if not REFERENCE.search(value):
+            paths = filter(None, (part.strip(" \"'") for part in parts))
+            value = os.pathsep.join(map(_absolute, paths))
+    return name, value
+
+
+def _absolute(path: str) -> str:
+    return os.path.abspath(os.path.expanduser(path))  # noqa: PTH100, PTH111 (these never raise)
+
+
+def _check_names(env: Mapping[str, str]) -> None:
+    if fault := next(variables.misspellings(env), None):
+        raise InputError(fault)
+    for name in sorted(env.keys() - variables.KNOWN):
+        _note(variables.not_read(name))
+
+
+def _note(message: str) -> None:
+    click.echo(f"Note: {message}", err=True)

@@ -1,0 +1,1 @@
+"""Adds this server to the configuration of MCP clients."""
