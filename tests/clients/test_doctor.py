@@ -1,0 +1,112 @@
+import json
+
+import pytest
+
+from tests.support.client import variables
+from tests.support.http import Response
+
+SECRET = "s3cret-value"
+NO_SANDBOX = variables(tools="web_search")
+
+
+def faults(done):
+    lines = [line for line in done.stdout.splitlines() if line.startswith("  FAULT")]
+    assert done.status == (1 if lines else 0), done.output
+    return "\n".join(lines)
+
+
+def test_a_sound_setup_runs_each_language_and_has_no_fault(user, sandbox_cache):
+    done = user.run("doctor")
+    assert not faults(done)
+    for text in ("python ran", "javascript ran", "typescript ran", f"{sandbox_cache} holds"):
+        assert text in done.stdout
+    assert "MCP_SEARCH_EXEC_MEMORY_MB = 1024 (default)" in done.stdout
+
+
+def test_no_secret_is_shown(user):
+    secrets = variables(
+        TAVILY_API_KEY=SECRET,
+        SERPAPI_KEY=SECRET,
+        SEARXNG_URL=f"http://me:{SECRET}@127.0.0.1:1",
+        HTTPS_PROXY=f"me:{SECRET}@127.0.0.1:1",
+        tokens=f"{SECRET},b",
+        brave_params=json.dumps({"token": SECRET}),
+        token=SECRET,
+    )
+    user.export(NO_SANDBOX | secrets)
+    output = user.run("doctor").output
+    assert "TAVILY_API_KEY = *** (12 characters)" in output
+    assert "SEARXNG_URL = http://***@127.0.0.1:1" in output
+    assert SECRET not in output
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("MCP_SEARCH_EXEC_TIMEOUT", "MCP_SEARCH_EXEC_TIMEOUT_S"),
+        ("MCP_SEARCH_EXEC_PROVIDER", "MCP_SEARCH_EXEC_PROVIDERS"),
+        ("MCP_SEARCH_EXEC_SERPER_RAT", "MCP_SEARCH_EXEC_SERPER_RATE"),
+        ("MCP_SEARCH_EXEC_TAVILY_API_KEY", "TAVILY_API_KEY"),
+        ("MCP_SERACH_EXEC_MOUNTS", "MCP_SEARCH_EXEC_MOUNTS"),
+        ("mcp-search-exec-mounts", "MCP_SEARCH_EXEC_MOUNTS"),
+    ],
+)
+def test_a_misspelt_variable_is_a_fault_with_the_right_name(user, typed, meant):
+    user.export(NO_SANDBOX | {typed: "1"})
+    assert faults(user.run("doctor")).endswith(f"Did you mean {meant}?")
+
+
+def test_other_programs_variables_are_left_alone(user):
+    user.export(NO_SANDBOX | {"MCP_TIMEOUT": "1", "MCP_SERVER_PORT": "1", "MCP_SEARCH_URL": "1"})
+    assert not faults(user.run("doctor"))
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"memory_mb": "lots"}, "MCP_SEARCH_EXEC_MEMORY_MB is not valid"),
+        ({"providers": "brave"}, "needs BRAVE_API_KEY"),
+        ({"SSL_CERT_FILE": __file__}, "holds no PEM certificate"),
+        ({"cache_dir": f"{__file__}/cache"}, "Set MCP_SEARCH_EXEC_CACHE_DIR"),
+        ({"tools": "execute_code", "mounts": __file__}, "is not a folder"),
+    ],
+)
+def test_a_bad_setting_is_a_fault_and_the_checks_go_on(user, settings, message):
+    user.export(NO_SANDBOX | variables(**settings))
+    done = user.run("doctor")
+    assert message in faults(done)
+    assert "Clients" in done.stdout
+
+
+def test_only_online_tries_each_provider(user, serve):
+    good = serve(lambda _: Response({"results": [{"title": "A", "url": "https://example.org/"}]}))
+    bad = serve(lambda _: Response({"detail": {"error": f"Unauthorized: {SECRET}"}}, 401))
+    providers = variables(TAVILY_API_KEY=SECRET, tavily_base_url=bad.url, SEARXNG_URL=good.url)
+    user.export(NO_SANDBOX | providers)
+    assert not faults(user.run("doctor"))
+    assert good.requests == bad.requests == []
+
+    done = user.run("doctor", "--online")
+    assert "tavily (with TAVILY_API_KEY)" in faults(done)
+    assert "searxng answered" in done.stdout
+    assert SECRET not in done.output
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"command": "/gone/mcp-search-exec"}, "not found. Run `mcp-search-exec install cursor`"),
+        ({"env": {"MCP_SEARCH_EXEC_MEMORY_MB": 1}}, "MCP_SEARCH_EXEC_MEMORY_MB is not valid"),
+        ({"env": {"MCP_SEARCH_EXEC_MOUNT": "x"}}, "Did you mean MCP_SEARCH_EXEC_MOUNTS?"),
+    ],
+)
+def test_a_clients_entry_is_checked(user, change, message):
+    user.export(NO_SANDBOX)
+    user.run("install", "cursor", "--env", "MCP_SEARCH_EXEC_TOOLS")
+    path = user.home / ".cursor" / "mcp.json"
+    assert f"ok     cursor ({path})" in user.run("doctor").stdout
+
+    config = json.loads(path.read_bytes())
+    config["mcpServers"]["search-exec"] |= change
+    path.write_text(json.dumps(config), encoding="utf-8")
+    assert message in faults(user.run("doctor"))
