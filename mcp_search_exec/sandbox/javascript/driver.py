@@ -74,11 +74,22 @@ class JavaScriptDriver:
             "code": script.code,
             "stdin": program.stdin,
             "timeZone": program.timezone,
-            "maxChars": program.max_chars,
         }
         result, error = _run_to_end(machine, json.dumps(order))
-        notes = [] if script.understood or error else [_NOT_REWRITTEN]
+        notes = []
+        if not script.understood:
+            if not error:
+                notes.append(_NOT_REWRITTEN)
+            elif stripped is None and _is_typescript(machine, program.code):
+                notes.append('This looks like TypeScript: set language to "typescript".')
         return Outcome(result, error and _with_limit(error, program), notes)
+
+
+def _is_typescript(machine: Machine, code: str) -> bool:
+    try:
+        return rewrite(strip_types(machine, code), keep_declarations=False).understood
+    except TypeScriptError:
+        return False
 
 
 def _run_to_end(machine: Machine, order: str) -> tuple[str | None, str | None]:
@@ -87,7 +98,7 @@ def _run_to_end(machine: Machine, order: str) -> tuple[str | None, str | None]:
     try:
         reply = quickjs.call(machine, machine.anchors["start"], order)
         while not reply:
-            machine.call("execute_pending_jobs")
+            quickjs.run_microtasks(machine)
             reply = quickjs.call(machine, machine.anchors["step"], "")
         result, error = json.loads(reply)
     except (quickjs.ScriptError, ValueError, TypeError) as failure:

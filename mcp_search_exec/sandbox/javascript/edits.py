@@ -7,6 +7,15 @@ from tree_sitter import Node
 _CLOSE, _OPEN, _REPLACE = range(3)
 
 
+def _end_of_code(node: Node) -> int:
+    """A statement without a semicolon takes in the comment after it, which would hide an edit."""
+    while last := node.child_count and node.child(node.child_count - 1):
+        while last.is_extra and last.prev_sibling:
+            last = last.prev_sibling
+        node = last
+    return node.end_byte
+
+
 class Edits:
     """Wrappings nest by the size of their nodes; around one node, the first made is outermost."""
 
@@ -16,12 +25,12 @@ class Edits:
         self._edits: list[tuple[int, tuple[int, int, int], int, bytes]] = []
 
     def wrap(self, node: Node, before: str = "", after: str = "") -> None:
-        start, end, serial = node.start_byte, node.end_byte, len(self._edits)
+        start, end, serial = node.start_byte, _end_of_code(node), len(self._edits)
         self._edits.append((start, (_OPEN, -end, serial), start, before.encode()))
         self._edits.append((end, (_CLOSE, -start, -serial), end, after.encode()))
 
     def replace(self, node: Node, text: str = "") -> None:
-        start, end = node.start_byte, node.end_byte
+        start, end = node.start_byte, _end_of_code(node)
         line_ends = b"\n" * self._source.count(b"\n", start, end)
         self._edits.append((start, (_REPLACE, 0, 0), end, text.encode() + line_ends))
 

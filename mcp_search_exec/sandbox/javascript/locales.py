@@ -23,6 +23,27 @@ _NARROW_SYMBOLS = {
     **dict.fromkeys(("JPY", "CNY"), "¥"),
     **{"EUR": "€", "GBP": "£", "INR": "₹", "KRW": "₩", "BRL": "R$", "RUB": "₽", "CHF": "CHF"},
 }
+# Where CLDR 49 changed a numeric date that Node prints. Code relies on en-CA for YYYY-MM-DD.
+_NODE_SKELETONS = {
+    "en-CA": {"yMd": "y-MM-dd", "yMEd": "E, y-MM-dd", "Md": "MM-dd", "MMdd": "MM-dd"},
+    "ko": {"yMd": "y. M. d.", "yMEd": "y. M. d. (E)", "yM": "y. M.", "yMM": "y. M."},
+    "tr": {"yMd": "dd.MM.y", "yMEd": "dd.MM.y E"},
+}
+_JOINERS = {
+    "cs": {"full long": "{1} 'v' {0}"},
+    "da": {"medium short": "{1}, {0}"},
+    "el": {"full long": "{1} στις {0}"},
+    "es": {"long": "{1} 'a las' {0}"},
+    "fi": {"medium short": "{1} 'klo' {0}"},
+    "he": {"full long": "{1} בשעה {0}"},
+    "hi": {"full long": "{1} को {0} बजे"},
+    "id": {"medium short": "{1}, {0}"},
+    "ja": {"full long": "{1} {0}"},
+    "pl": {"full long": "{1} {0}"},
+    "pt": {"medium short": "{1}, {0}"},
+    "sk": {"full long": "{1} 'o' {0}"},
+    "zh": {"full long": "{1} {0}"},
+}
 
 
 @lru_cache(maxsize=64)
@@ -165,17 +186,31 @@ def date_data(tag: str) -> Data:
         "periods": _day_periods(locale),
         "dateStyles": _patterns(locale.date_formats),
         "timeStyles": _patterns(locale.time_formats),
-        "skeletons": _patterns(locale.datetime_skeletons),
+        "skeletons": _skeletons(locale),
         "joiners": _joiners(locale),
         "decimal": locale.number_symbols["latn"]["decimal"],
         "gmt": locale.zone_formats["gmt"],
     }
 
 
+def _skeletons(locale: Locale) -> dict[str, str]:
+    """CLDR 49 also added patterns for two-digit years, which Node lacks."""
+    patterns = _patterns(locale.datetime_skeletons) | _for_locale(_NODE_SKELETONS, locale)
+    return {skeleton: pattern for skeleton, pattern in patterns.items() if "yy" not in skeleton}
+
+
 def _joiners(locale: Locale) -> dict[str, str]:
-    """CLDR's "date at time" patterns. Babel lacks them, but has their near twins."""
-    twins = {} if locale.language == "ja" else locale.datetime_formats_relative
-    return {style: str(twins.get(style, text)) for style, text in locale.datetime_formats.items()}
+    """CLDR's "date at time" patterns. Babel lacks them, but mostly has their twins."""
+    twins = locale.datetime_formats_relative
+    joiners = {style: str(text) for style, text in locale.datetime_formats.items()}
+    joiners |= {style: str(twins[style]) for style in ("full", "long") if style in twins}
+    for styles, joiner in _for_locale(_JOINERS, locale).items():
+        joiners |= dict.fromkeys(styles.split(), joiner)
+    return joiners
+
+
+def _for_locale(table: Mapping[str, dict[str, str]], locale: Locale) -> dict[str, str]:
+    return table.get(f"{locale.language}-{locale.territory}") or table.get(locale.language, {})
 
 
 def _day_periods(locale: Locale) -> Data:

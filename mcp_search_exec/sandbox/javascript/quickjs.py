@@ -112,6 +112,12 @@ def call(machine: Machine, function: int, text: str) -> bytes:
     return returned
 
 
+def run_microtasks(machine: Machine) -> None:
+    """The export runs only so many jobs at a time, and gives their number."""
+    while machine.call("execute_pending_jobs"):
+        pass
+
+
 def promise_state(machine: Machine, promise: int) -> int:
     return new_string(machine, str(_for_handle(machine, "promise_state", promise)))
 

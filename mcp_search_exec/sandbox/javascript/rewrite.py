@@ -6,6 +6,7 @@ of evaluating code does. The function takes `__sandbox`, the hooks in the guest'
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -14,10 +15,29 @@ from ...text import scrub
 from . import imports, promises
 from .declarations import Declarations
 from .edits import Edits
-from .syntax import field, parse, parts_of, text_of
+from .syntax import field, find, parse, parts_of, text_of
 
 # Statements that begin so are written for their effect, and their value would only confuse.
 _WITHOUT_VALUE = ("module.exports", "exports.", "process.stdout.write(", "process.stderr.write(")
+# A statement that does nothing. The guest's functions.js hides it from `toString`.
+_LINE_MARK = "0x0;"
+_LISTED_STATEMENTS = """[
+    (program (_) @found)
+    (statement_block (_) @found)
+    (switch_case body: (_) @found)
+    (switch_default body: (_) @found)
+]"""
+_NEEDING_NO_MARK = (
+    *("expression_statement", "function_declaration", "break_statement", "continue_statement"),
+    *("empty_statement", "comment", "html_comment"),
+)
+_V_FLAG = re.compile(rb"[/'\"][dgimsy]*v[dgimsy]*\b")
+_REGEX_FLAGS = """[
+    (regex_flags) @found
+    (new_expression
+        constructor: (identifier) @name (#eq? @name "RegExp")
+        arguments: (arguments (_) . (string) @found))
+]"""
 
 
 class Script(NamedTuple):
@@ -35,6 +55,8 @@ def rewrite(code: str, *, keep_declarations: bool) -> Script:
     understood = not root.has_error
     kept = Declarations(root, edits) if keep_declarations and understood else None
 
+    if understood and b"\n" in source:
+        _mark_lines(root, edits)
     for statement in statements:
         if statement.has_error:
             _drop_export_keywords(statement, edits)
@@ -50,6 +72,8 @@ def rewrite(code: str, *, keep_declarations: bool) -> Script:
         # Most programs need none of these searches.
         if b"import" in source:
             imports.rewrite_import_expressions(root, edits)
+        if _V_FLAG.search(source):
+            _replace_v_flags(root, edits)
         if b"Promise" in source:
             promises.watch_constructed(root, edits)
         if b"async" in source:
@@ -59,6 +83,27 @@ def rewrite(code: str, *, keep_declarations: bool) -> Script:
         kept.prologue() if kept else ""
     )
     return Script(f"(async function (__sandbox) {{{prologue}{edits.apply()}\n}})", understood)
+
+
+def _mark_lines(root: Node, edits: Edits) -> None:
+    """QuickJS notes where an expression statement starts, but not `return`, `const` or `if`.
+
+    An error in one of those would be given the line of the statement before.
+    """
+    for statement in find(root, _LISTED_STATEMENTS):
+        if statement.type not in _NEEDING_NO_MARK:
+            edits.wrap(statement, _LINE_MARK)
+    for branch in find(root, "(else_clause (if_statement) @found)"):
+        edits.wrap(branch, "{" + _LINE_MARK, "/*else*/}")
+
+
+def _replace_v_flags(root: Node, edits: Edits) -> None:
+    """QuickJS takes the flag but matches wrongly. Short of set operations, `u` is the same."""
+    for flags in find(root, _REGEX_FLAGS):
+        if "v" in text_of(flags) and flags.parent:
+            # Under `u`, subtraction and nested classes are errors, but `&&` would be plain text.
+            replacement = "uv" if "&&" in text_of(flags.parent) else "u"
+            edits.replace(flags, text_of(flags).replace("v", replacement))
 
 
 def _drop_export_keywords(statement: Node, edits: Edits) -> None:
@@ -82,6 +127,7 @@ def _return_last_value(statements: list[Node], edits: Edits) -> None:
         if last.type == "expression_statement":
             expression = parts_of(last)[0]
             if not text_of(expression).startswith(_WITHOUT_VALUE):
+                edits.wrap(last, "{" + _LINE_MARK, "}")
                 edits.wrap(expression, "return (", ")")
         elif last.type in ("statement_block", "else_clause"):
             pending.append(parts_of(last))

@@ -37,7 +37,10 @@ def _load(name: str) -> tzinfo:
     if offset := _OFFSET.fullmatch(name):
         size = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
         return timezone(-size if offset[1] == "-" else size)
-    return ZoneInfo(name)
+    try:
+        return ZoneInfo(name)
+    except OSError:  # The name is not one that a file could have.
+        raise ValueError("Invalid time zone") from None
 
 
 def zone_rules(name: str, start_s: float, end_s: float) -> list[dict[str, Any]]:

@@ -10,7 +10,7 @@ function define(target, properties) {
 }
 
 function codedError(Kind, code, message) {
-  return Object.assign(new Kind(message), { code });
+  return define(new Kind(message), { code });
 }
 
 function unavailable(what, advice) {

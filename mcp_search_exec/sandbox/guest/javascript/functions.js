@@ -3,6 +3,7 @@
 const { define } = require("define");
 
 const { toString } = Function.prototype;
+const LINE_MARKS = /(?<=else\s*)\{0x0;(?=if\b)|\/\*else\*\/\}|(?<!\w)0x0;(?=\S)/g;
 const WRAPPED_ASYNC = /^[^(]*\(\/\*async\*\//;
 
 function isWrappedAsync(value) {
@@ -11,7 +12,10 @@ function isWrappedAsync(value) {
 
 define(Function.prototype, {
   toString() {
-    return toString.call(this).replace(/^([^(]*)__kept_/, "$1");
+    return toString
+      .call(this)
+      .replace(/^([^(]*)__kept_/, "$1")
+      .replace(LINE_MARKS, "");
   },
   get constructor() {
     return isWrappedAsync(this) ? AsyncFunction : Function;

@@ -2,7 +2,7 @@
 
 const { promiseDetails } = require("host");
 const { sourceOf } = require("functions");
-const { preview } = require("iterators");
+const { preview, proxyTargets } = require("hidden");
 const { arrange } = require("layout");
 const { types, unbox, ownEnumerableKeys } = require("types");
 
@@ -31,6 +31,7 @@ function inspect(value, options, depth) {
   return show(context, value, 0);
 }
 
+const kindOf = (value) => Object.prototype.toString.call(value);
 const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const isIndex = (key) => typeof key === "string" && /^(0|[1-9]\d*)$/.test(key) && key < 2 ** 32 - 1;
 
@@ -69,6 +70,7 @@ function showPrimitive(context, value) {
 
 function show(context, value, level) {
   if (Object(value) !== value) return showPrimitive(context, value);
+  if (proxyTargets.has(value)) return `Proxy(${show(context, proxyTargets.get(value), level)})`;
   const custom = context.customInspect && value[CUSTOM];
   if (typeof custom === "function" && value.constructor?.prototype !== value) {
     const depth = context.depth - level;
@@ -155,7 +157,7 @@ function describe(context, value, level, name, label) {
   });
 
   if (typeof value === "function") return { base: functionLabel(value) };
-  if (name === "Object" && Object.prototype.toString.call(value) === "[object Object]") return {};
+  if (kindOf(value) === "[object Object]" && name === "Object") return {};
   if (Array.isArray(value) || types.isTypedArray(value)) {
     return describeList(
       context,
@@ -164,9 +166,7 @@ function describe(context, value, level, name, label) {
       name === "Array" ? "" : `${label("Array", `(${value.length})`)} `,
     );
   }
-  if (Object.prototype.toString.call(value) === "[object Arguments]") {
-    return describeList(context, value, level, "[Arguments] ");
-  }
+  if (kindOf(value) === "[object Arguments]") return { open: "[Arguments] {" };
   if (types.isSet(value)) return listing(label("Set", `(${value.size})`), value.size, value);
   if (types.isMap(value)) {
     const showPair = ([key, item]) => `${inside(key)} => ${inside(item)}`;
@@ -187,7 +187,10 @@ function describe(context, value, level, name, label) {
     const tag = value[Symbol.toStringTag].replace("Iterator", iterated.entries ? "Entries" : "$&");
     return listing(`[${tag}]`, iterated.items.length, iterated.items);
   }
-  return { open: `${label("Object")} {`, entries: internals(value, inside) };
+  return {
+    open: label("Object") === "Object" ? "{" : `${label("Object")} {`,
+    entries: internals(value, inside),
+  };
 }
 
 function internals(value, inside) {

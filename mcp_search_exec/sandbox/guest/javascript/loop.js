@@ -114,7 +114,9 @@ function startTurn() {
     order = timers.at(-1).order;
     due.push(timers.pop().run);
   }
-  ready = [...due, ...completions.splice(0), ...immediates.splice(0)].reverse();
+  // Immediates that these callbacks set still belong to this turn.
+  const queueImmediates = () => (ready = immediates.splice(0).reverse());
+  ready = [...due, ...completions.splice(0), queueImmediates].reverse();
   return true;
 }
 

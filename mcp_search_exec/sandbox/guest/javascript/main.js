@@ -16,6 +16,7 @@ require("globals");
 const { parse, stringify } = JSON;
 const { then } = Promise.prototype;
 const RESULT_DISPLAY = { depth: 8, maxArrayLength: 1000, maxStringLength: Infinity };
+const MAX_END_CHARS = 1 << 20;
 const RESERVE_BYTES = 1 << 18;
 const NEVER_SETTLED =
   "Error: the code awaited a promise that never settled, and nothing was left to settle it.";
@@ -36,7 +37,7 @@ let reserve = new ArrayBuffer(RESERVE_BYTES);
 
 function start(text) {
   const program = parse(text);
-  run = { settled: false, value: undefined, error: undefined, maxChars: program.maxChars };
+  run = { settled: false, value: undefined, error: undefined };
   Object.assign(call, { stdin: program.stdin, timeZone: program.timeZone, exited: false });
   loop.reset();
   rejections.forget();
@@ -128,11 +129,11 @@ function display(value) {
   return typeof value === "string" && value ? value : inspect(value, RESULT_DISPLAY);
 }
 
+/** The host cuts text to the size of a reply; this only bounds what is sent to it. */
 function cut(text) {
-  if (!(text?.length > run.maxChars)) return text?.toWellFormed();
-  const kept = Math.max((run.maxChars >> 1) - 30, 1);
-  const gap = `\n[... ${text.length - 2 * kept} characters left out ...]\n`;
-  return (text.slice(0, kept) + gap + text.slice(-kept)).toWellFormed();
+  if (!(text?.length > 2 * MAX_END_CHARS)) return text?.toWellFormed();
+  const ends = text.slice(0, MAX_END_CHARS) + text.slice(-MAX_END_CHARS);
+  return `${ends.toWellFormed()}\n[${text.length.toLocaleString()} characters in all]`;
 }
 
 const enqueue = queueMicrotask;

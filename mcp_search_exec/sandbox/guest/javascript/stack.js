@@ -16,20 +16,34 @@ let nextLine = 2000;
 
 /** QuickJS's wording of the commonest errors, and V8's. */
 const WORDING = [
-  [/^cannot read property '(.*)' of (\w+)$/s, "Cannot read properties of $2 (reading '$1')"],
-  [/^cannot set property '(.*)' of (\w+)$/s, "Cannot set properties of $2 (setting '$1')"],
-  [/^(\S+) is not initialized$/, "Cannot access '$1' before initialization"],
-  [/^invalid array length$/, "Invalid array length"],
-  [/^empty array$/, "Reduce of empty array with no initial value"],
-  [/^circular reference$/, "Converting circular structure to JSON"],
-  [/^BigInt are forbidden in JSON.stringify$/, "Do not know how to serialize a BigInt"],
   [
-    /^cannot convert bigint to number$/i,
+    /^TypeError: cannot read property '(.*)' of (\w+)$/s,
+    "Cannot read properties of $2 (reading '$1')",
+  ],
+  [
+    /^TypeError: cannot set property '(.*)' of (\w+)$/s,
+    "Cannot set properties of $2 (setting '$1')",
+  ],
+  [/^TypeError: empty array$/, "Reduce of empty array with no initial value"],
+  [/^TypeError: circular reference$/, "Converting circular structure to JSON"],
+  [/^TypeError: BigInt are forbidden in JSON.stringify$/, "Do not know how to serialize a BigInt"],
+  [
+    /^TypeError: cannot convert bigint to number$/i,
     "Cannot mix BigInt and other types, use explicit conversions",
   ],
-  [/^Date value is NaN$/, "Invalid time value"],
-  [/^(BigInt )?division by zero$/, "Division by zero"],
-  [/^too many arguments in function call.*/, "$&; use a loop or reduce() instead of spreading"],
+  [/^ReferenceError: (\S+) is not initialized$/, "Cannot access '$1' before initialization"],
+  [
+    /^SyntaxError: unexpected token in expression: '@'$/,
+    "Decorators are not supported; call the function instead",
+  ],
+  [
+    /^SyntaxError: (invalid (regular expression flags|class range))$/,
+    "$1 (set operations with the v flag are not supported)",
+  ],
+  [/^RangeError: invalid array length$/, "Invalid array length"],
+  [/^RangeError: Date value is NaN$/, "Invalid time value"],
+  [/^RangeError: BigInt division by zero$/, "Division by zero"],
+  [/^RangeError: (too many arguments in function call.*)/, "$1; use a loop instead of spreading"],
 ];
 
 function countLines(text) {
@@ -44,9 +58,10 @@ function evaluate(code, { name, source, stripped }) {
   return evaluateGlobally("\n".repeat(firstLine - 1) + code);
 }
 
-/** Tells the code of finished calls from that of the call about to start. */
+/** Tells the code of the last call from that of the call about to start. */
 function retireScripts() {
-  for (const script of scripts) script.name = script.name.replace(/^main\./, "earlier-call.");
+  const latest = scripts.findLast(({ name }) => name.startsWith("main."));
+  if (latest) latest.name = latest.name.replace("main", "earlier-call");
 }
 
 function locate(site) {
@@ -83,10 +98,9 @@ function isErrorClassOf(error, running) {
 }
 
 function prepareStackTrace(error, sites) {
-  const wording = WORDING.find(([pattern]) => pattern.test(error.message));
-  if (wording) {
-    error.message = error.message.replace(...wording);
-  }
+  const heading = Error.prototype.toString.call(error);
+  const wording = WORDING.find(([pattern]) => pattern.test(heading));
+  if (wording) error.message = heading.replace(...wording);
   const frames = callerFrames(error, sites).slice(0, MAX_FRAMES);
   if (frames[0]?.pastEnd && error instanceof SyntaxError) {
     error.message = "Unexpected end of input; check that the brackets balance";
@@ -101,7 +115,8 @@ function withExcerpt(report, error) {
   const origin = origins.get(error);
   const text = origin?.script.source.split(/\r\n|[\n\r]/)[origin.line - 1]?.trim();
   if (!text || text.length > MAX_EXCERPT_CHARS) return report;
-  return report.replace(/\n {4}at .*?(?=( \{)?$)/m, (frame) => `${frame}\n        ${text}`);
+  const excerpt = (_, frame, brace) => `${frame}\n        ${text}${brace ? "\n{" : ""}`;
+  return report.replace(/(\n {4}at .*?)( \{)?$/m, excerpt);
 }
 
 Error.prepareStackTrace = prepareStackTrace;

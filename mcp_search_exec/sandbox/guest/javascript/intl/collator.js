@@ -26,12 +26,12 @@ const VARIANTS = {
 const ROOT_CHAINS = "i<ı е<є и<і<й";
 const TAILORINGS = {
   es: "n<ñ",
-  sv: "z<å<ä<ö",
-  fi: "z<å<ä<ö",
-  da: "z<æ<ø<å",
-  nb: "z<æ<ø<å",
-  nn: "z<æ<ø<å",
-  no: "z<æ<ø<å",
+  sv: "z<å<ä<æ<ö<ø",
+  fi: "z<å<ä<æ<ö<ø",
+  da: "z<æ<ä<ö<ø<å",
+  nb: "z<æ<ä<ö<ø<å",
+  nn: "z<æ<ä<ö<ø<å",
+  no: "z<æ<ä<ö<ø<å",
   pl: "a<ą c<ć e<ę l<ł n<ń o<ó s<ś z<ź<ż",
   cs: "c<č h<ch r<ř s<š z<ž",
   tr: "c<ç g<ğ h<ı o<ö s<ş u<ü",
@@ -41,6 +41,7 @@ const TAILORINGS = {
 };
 const UNTAILORED = /^(en|de|fr|it|pt|nl|id|ms|ca|ga|sw|ru|bg|el|zh|ja|ko)$/;
 const [SYMBOLS, CURRENCY, DIGITS, LETTERS] = [1e3, 2e6, 3e6, 4e6];
+const KATAKANA = /[\u30a1-\u30f6]/;
 const MAX_CACHED_KEYS = 50000;
 
 function rankLetters(chains) {
@@ -60,18 +61,21 @@ function rankOf(character) {
   const code = character.codePointAt(0);
   if (/\d/.test(character)) return DIGITS + code;
   if (!/\p{L}/u.test(character)) return SYMBOLS + code;
-  if (code >= 0x30a1 && code <= 0x30f6) return LETTERS + code - 0x60; // Katakana, as hiragana.
+  if (KATAKANA.test(character)) return LETTERS + code - 0x60; // As hiragana.
   return LETTERS + code;
 }
 
 /** Weights as a string, so that the engine does the comparing. */
 const packed = (weight) => String.fromCharCode(1 + ((weight * 10) >> 15), (weight * 10) & 0x7fff);
 
+const joined = (weights) => [0, 1, 2].map((level) => weights.map((each) => each[level]).join(""));
+
 class Collator {
   #settings;
   #language;
   #ranks;
   #units;
+  #weights = new Map();
   #keys = new Map();
 
   constructor(locales, given) {
@@ -108,36 +112,40 @@ class Collator {
   }
 
   #makeKey(text) {
-    const { sensitivity, ignorePunctuation, caseFirst, numeric, locale } = this.#settings;
+    const { sensitivity, ignorePunctuation, locale } = this.#settings;
     if (/^(zh|ja|ko)$/.test(this.#language) && /\p{Script=Han}/u.test(text)) {
       throw unsupported(`Ordering Chinese characters for ${locale}`);
     }
-    let [letters, accents, cases] = ["", "", ""];
-    const add = (unit) => {
-      const lower = this.#language === "tr" && unit === "I" ? "ı" : unit.toLowerCase();
-      if (/^\p{Mn}/u.test(unit) && !/[\u0900-\u0eff]/.test(unit)) {
-        accents += packed(
-          2 + (ACCENTS.includes(unit) ? ACCENTS.indexOf(unit) : unit.codePointAt(0)),
-        );
-      } else if (VARIANTS[lower] && !this.#ranks.has(lower)) {
-        for (const piece of VARIANTS[lower]) add(unit === lower ? piece : piece.toUpperCase());
-      } else {
-        if (numeric && /^\d/.test(unit)) {
-          const digits = unit.replace(/^0+/, "");
-          letters += packed(DIGITS + digits.length) + digits;
-        } else letters += packed(this.#ranks.get(lower) ?? rankOf(lower));
-        accents += packed(1);
-        cases += (unit !== lower) === (caseFirst === "upper") ? "a" : "b";
-        if (/[\u30a1-\u30f6]/.test(unit)) cases += "z";
-      }
-    };
     const ignored = ignorePunctuation
       ? /[\p{P}\s\p{Cc}\p{Cf}]/gu
       : /[^\P{Cc}\t-\r]|[\p{Cf}\ufe0f]/gu;
-    for (const unit of text.normalize("NFKD").replace(ignored, "").match(this.#units) ?? [])
-      add(unit);
+    const units = text.normalize("NFKD").replace(ignored, "").match(this.#units) ?? [];
+    const weights = units.map(
+      (unit) => this.#weights.get(unit) ?? this.#weights.getOrInsert(unit, this.#weigh(unit)),
+    );
+    const [letters, accents, cases] = joined(weights);
     const levels = { base: [], accent: [accents], case: [cases], variant: [accents, cases] };
     return [letters, ...levels[sensitivity]].join("\0");
+  }
+
+  /** What one letter, accent or number adds at each of the three levels. */
+  #weigh(unit) {
+    const { caseFirst, numeric } = this.#settings;
+    if (/^(?![\u0900-\u0eff])\p{Mn}/u.test(unit)) {
+      const order = ACCENTS.includes(unit) ? ACCENTS.indexOf(unit) : unit.codePointAt(0);
+      return ["", packed(2 + order), ""];
+    }
+    const lower = this.#language === "tr" && unit === "I" ? "ı" : unit.toLowerCase();
+    if (VARIANTS[lower] && !this.#ranks.has(lower)) {
+      const pieces = unit === lower ? VARIANTS[lower] : VARIANTS[lower].toUpperCase();
+      return joined(Array.from(pieces, (piece) => this.#weigh(piece)));
+    }
+    const digits = numeric && /^0*(\d+)$/.exec(unit)?.[1];
+    const letter = digits
+      ? packed(DIGITS + digits.length) + digits
+      : packed(this.#ranks.get(lower) ?? rankOf(lower));
+    const casing = (unit !== lower) === (caseFirst === "upper") ? "a" : "b";
+    return [letter, packed(1), KATAKANA.test(unit) ? "c" : casing];
   }
 }
 

@@ -41,6 +41,7 @@ function distance(wanted, offered) {
   return fields.reduce((sum, field) => {
     const [a, b] = [wanted[field], offered[field]];
     if (!b || (field === "hour" && a[0] !== b[0])) return Infinity;
+    if (field === "timeZoneName" && a[0] !== b[0]) sum += 16;
     return sum + (isText(a) === isText(b) ? Math.abs(sizeOf(a) - sizeOf(b)) : 256);
   }, 0);
 }

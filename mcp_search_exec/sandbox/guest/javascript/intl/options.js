@@ -6,7 +6,7 @@ const DEFAULT_LOCALE = "en-US";
 const TAG = /^[a-z]{2,3}(-[a-z]{4})?(-[a-z]{2}|-\d{3})?(-[a-z\d]{1,8})*$/i;
 
 function unsupported(what) {
-  return new RangeError(`${what} is not supported in this sandbox; format the value by hand.`);
+  return new RangeError(`${what} is not supported in this sandbox; write that step yourself.`);
 }
 
 function canonical(tag) {

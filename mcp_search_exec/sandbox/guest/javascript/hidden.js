@@ -1,4 +1,5 @@
-// Lets `inspect` look into a Map or Set iterator without using it up: `console.log(map.keys())`.
+// Notes what `inspect` must show and the engine hides: where a Map or Set iterator came from, and
+// the target of a proxy.
 
 const { define } = require("define");
 
@@ -24,4 +25,16 @@ function preview(iterator) {
   return origin && { items: [...origin.original.call(origin.collection)], entries: origin.entries };
 }
 
-module.exports = { preview };
+const proxyTargets = new WeakMap();
+
+define(globalThis, {
+  Proxy: new Proxy(Proxy, {
+    construct(_, [target, handler]) {
+      const proxy = new Proxy(target, handler);
+      proxyTargets.set(proxy, target);
+      return proxy;
+    },
+  }),
+});
+
+module.exports = { preview, proxyTargets };

@@ -1,0 +1,58 @@
+"""The parts that run in the worker, given input that no well-behaved guest would send."""
+
+import json
+import random
+from types import SimpleNamespace
+
+import pytest
+
+from mcp_search_exec.sandbox.files.tree import Tree
+from mcp_search_exec.sandbox.javascript import services
+from mcp_search_exec.sandbox.javascript.rewrite import rewrite
+from tests.sandbox.javascript import recordings
+
+PROGRAMS = [snippet.code for path in recordings.FILES for snippet in recordings.read(path)]
+
+
+@pytest.mark.parametrize("keep", [False, True])
+def test_the_rewrite_keeps_every_line_of_any_text(keep):
+    chance = random.Random(1)
+    for _ in range(1500):
+        code = chance.choice(PROGRAMS)
+        cut, other = chance.randrange(len(code)), chance.choice(PROGRAMS)
+        code = chance.choice(
+            [
+                code.replace(" ", "\n"),
+                code.replace(" ", " /* a\nb */ "),
+                code[:cut] + code[cut + chance.randrange(9) :],
+                code[:cut] + other[chance.randrange(len(other)) :],
+            ]
+        )
+        assert rewrite(code, keep_declarations=keep).code.count("\n") == code.count("\n") + 1, code
+
+
+@pytest.mark.parametrize(
+    "code",
+    ["[" * 5000 + "]" * 5000, "{\n" * 5000 + "var a" + "}" * 5000, "if (a) 1\nelse " * 2000 + "2"],
+    ids=["arrays", "blocks", "branches"],
+)
+def test_the_rewrite_survives_deep_nesting(code):
+    assert rewrite(code, keep_declarations=True).understood
+
+
+def test_any_request_gets_a_value_or_a_short_error(tmp_path):
+    files = Tree({})
+    files.attach(tmp_path, [])
+    files.begin_call(1 << 20, lambda: 0)
+    machine = SimpleNamespace(files=files)
+    names = [*services._PLAIN, *services._ON_FILES, "unknown", None]
+    values = ["", "en-US", "UTC", "a", "../..", "\ud800\0", "x" * 5000, -1, 0, 1e308, None, [], {}]
+    chance = random.Random(2)
+    errors = 0
+    for _ in range(4000):
+        request = [chance.choice(names), *chance.choices(values, k=chance.randrange(5))]
+        reply = json.loads(services.answer(machine, json.dumps(request).encode()))
+        assert "value" in reply or len(reply["error"]) <= 200
+        errors += "error" in reply
+    files.close()
+    assert 0 < errors < 4000
