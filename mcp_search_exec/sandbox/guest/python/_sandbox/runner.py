@@ -10,7 +10,7 @@ from typing import Any
 
 import _reactor
 
-from . import door, source, streams, tracebacks
+from . import door, int64, source, streams, tracebacks
 
 _main = ModuleType("__main__")
 
@@ -38,6 +38,7 @@ def _preload() -> None:
     from .preload import preload
 
     preload()
+    int64.install()
     _seal()
 
 
@@ -62,6 +63,7 @@ def _run(code: str) -> None:
             value = eval(step, vars(_main))
         if value is not None:
             outcome["result"] = repr(value)
+        outcome["notes"] = int64.notes(value, vars(_main))
     except BaseException as error:
         outcome["error"] = tracebacks.describe(error)
     streams.flush()

@@ -1,0 +1,98 @@
+"""Gives the caller's code a 64-bit desktop's integers, though numpy's default here is 32 bits.
+
+The libraries rely on 32-bit indices inside, so they are left alone and the caller's code is
+rewritten instead. C has two 32-bit types here, which keeps the two cases apart: numpy's default
+is `long`, and we turn an int32 that the code asks for into `int`. So a `long` is always one that
+nobody asked for, and is widened on sight.
+"""
+
+import ast
+import builtins
+import re
+import sys
+from importlib.machinery import SourceFileLoader
+from importlib.util import decode_source
+from types import CodeType
+from typing import Any
+
+from .names import Names
+from .syntax import Rewriter, hook_name
+
+_MENTION = re.compile(r"\b(?:numpy|pandas|scipy|sklearn|statsmodels|seaborn|pylab|np|pd)\b")
+_LIBRARY_FOLDER = "/usr/"
+_compile_module = SourceFileLoader.source_to_code
+
+_installed = False
+# The variables of the session, from the call in which it first used numpy.
+_session: dict[str, Any] | None = None
+_latest_names: set[str] = set()
+
+
+def install() -> None:
+    """Make ready what rewritten code calls. This imports numpy."""
+    global _installed
+    if _installed:
+        return
+    from . import hooks
+
+    hooks.adjust_numpy()
+    for name, hook in {**hooks.HOOKS, "source": _compile_text}.items():
+        setattr(builtins, hook_name(name), hook)
+    SourceFileLoader.source_to_code = _compile_callers_module
+    sys.dont_write_bytecode = True  # Rewritten code must not be left for a desktop to load.
+    _installed = True
+
+
+def rewrite(tree: ast.Module, namespace: dict[str, Any], text: str | None = None) -> ast.Module:
+    """Rewrite `tree` in place, if it or an earlier program in `namespace` uses numpy.
+
+    Given the `text` of the tree, other programs are passed over without a walk.
+    """
+    global _session, _latest_names
+    if namespace is not _session and not _MENTION.search(text or ast.unparse(tree)):
+        return tree
+    install()
+    names = Names(tree, namespace)
+    _session, _latest_names = namespace, names.mentioned
+    return Rewriter(names).visit(tree)
+
+
+def notes(value: object, namespace: dict[str, Any]) -> list[str]:
+    """A warning, if the result, the output or a variable in use holds unasked 32-bit integers."""
+    if namespace is not _session:
+        return []
+    from .leaks import overflow_notes
+
+    return overflow_notes(value, {k: namespace[k] for k in _latest_names if k in namespace})
+
+
+def _compile(text: str, filename: str, mode: str, namespace: dict[str, Any] | None) -> CodeType:
+    tree = ast.parse(text, filename, mode)
+    tree = Rewriter(Names(tree, namespace)).visit(tree)
+    return compile(tree, filename, mode, dont_inherit=True)
+
+
+def _compile_text(function: object, *arguments: Any) -> tuple[Any, ...]:
+    """What `eval` or `exec` should be given in place of `arguments`."""
+    if function not in (eval, exec) or not arguments or not isinstance(arguments[0], str):
+        return arguments
+    text, *scopes = arguments
+    if scopes and isinstance(scopes[0], dict):
+        own = scopes[0].get("__builtins__", builtins)
+        if own is not builtins and own is not vars(builtins):
+            return arguments  # The hooks would not be found.
+    try:
+        text = text.lstrip(" \t") if function is eval else text
+        return _compile(text, "<string>", function.__name__, None), *scopes
+    except (SyntaxError, ValueError, RecursionError):
+        return arguments  # If the fault is in the text, the function itself will report it.
+
+
+def _compile_callers_module(
+    loader: SourceFileLoader, data: Any, path: Any, *args: Any, **kwargs: Any
+) -> CodeType:
+    if type(data) is bytes and not str(path).startswith(_LIBRARY_FOLDER):
+        text = decode_source(data)
+        if _MENTION.search(text):
+            return _compile(text, path, "exec", {})
+    return _compile_module(loader, data, path, *args, **kwargs)
