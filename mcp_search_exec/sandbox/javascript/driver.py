@@ -21,6 +21,7 @@ _GUEST_FOLDER = Path(__file__).parents[1] / "guest" / "javascript"
 _DOORS = ("__stdout", "__stderr", "__request", "__promiseState", "__promiseResult")
 _HOST_CALL_FAILED = -1
 _OUT_OF_MEMORY = "out of memory"
+_EMPTY_ORDER = json.dumps({"name": "", "source": "", "code": "(async () => 0)", "timeZone": "UTC"})
 _NOT_REWRITTEN = (
     "Part of this code could not be analysed, so its last value is not shown and its declarations "
     "do not outlive the call. Print what you need, and assign to globalThis what you want to keep."
@@ -56,6 +57,8 @@ class JavaScriptDriver:
 
     def refresh(self, machine: Machine) -> None:
         machine.write(machine.anchors["random_state"], os.urandom(8))
+        # Most of a short call's time goes on first touching the image's pages, so do that now.
+        _run_to_end(machine, _EMPTY_ORDER)
 
     def run(self, machine: Machine, program: Program) -> Outcome:
         name, stripped = "main.js", None
@@ -73,21 +76,24 @@ class JavaScriptDriver:
             "stripped": stripped,
             "code": script.code,
             "stdin": program.stdin,
-            "timeZone": program.timezone,
+            "timeZone": "UTC" if program.timezone == "Etc/UTC" else program.timezone,
         }
         result, error = _run_to_end(machine, json.dumps(order))
         notes = []
         if not script.understood:
             if not error:
                 notes.append(_NOT_REWRITTEN)
-            elif stripped is None and _is_typescript(machine, program.code):
+            elif error.startswith("SyntaxError") and _is_typescript(machine, program):
                 notes.append('This looks like TypeScript: set language to "typescript".')
         return Outcome(result, error and _with_limit(error, program), notes)
 
 
-def _is_typescript(machine: Machine, code: str) -> bool:
+def _is_typescript(machine: Machine, program: Program) -> bool:
+    """Whether code that was sent as JavaScript parses once its types are removed."""
+    if program.language != "javascript":
+        return False
     try:
-        return rewrite(strip_types(machine, code), keep_declarations=False).understood
+        return rewrite(strip_types(machine, program.code), keep_declarations=False).understood
     except TypeScriptError:
         return False
 

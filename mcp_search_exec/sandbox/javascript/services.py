@@ -42,14 +42,15 @@ def _random(size: int) -> str:
     return b64encode(os.urandom(min(size, _MAX_RANDOM_BYTES))).decode()
 
 
-def _digest(algorithm: str, data: str, key: str | None) -> str:
+def _digest(algorithm: str, parts: list[dict[str, str]], key: str | None) -> str:
     name = algorithm.lower().replace("sha-", "sha").replace("-", "_")
     name = {"blake2b512": "blake2b", "blake2s256": "blake2s"}.get(name, name)
     if name not in hashlib.algorithms_available:
         raise ValueError(f"Digest method not supported: {algorithm}")
+    data = b"".join(p["text"].encode() if "text" in p else b64decode(p["base64"]) for p in parts)
     if key is None:
-        return hashlib.new(name, b64decode(data)).hexdigest()
-    return hmac.new(b64decode(key), b64decode(data), name).hexdigest()
+        return hashlib.new(name, data).hexdigest()
+    return hmac.new(b64decode(key), data, name).hexdigest()
 
 
 def _decode(data: str, label: str, fatal: bool) -> str | None:

@@ -6,6 +6,7 @@ for (const name of ["__stdout", "__stderr", "__request", "__promiseState", "__pr
 }
 
 const { parse, stringify } = JSON;
+const MAX_REQUEST_CHARS = 21e6; // Under the host's limit even at three bytes each.
 const WRITE_CHARS = 1 << 18;
 
 /** Thrown to unwind the program. Code that catches it can no longer reach the host. */
@@ -16,7 +17,11 @@ const call = { stdin: "", timeZone: "UTC", exited: false };
 
 function request(name, ...args) {
   if (call.exited) throw EXIT;
-  const reply = parse(__request(stringify([name, ...args])));
+  const message = stringify([name, ...args]);
+  if (message.length > MAX_REQUEST_CHARS) {
+    throw new RangeError("The data is too large for this function in the sandbox (about 15 MB)");
+  }
+  const reply = parse(__request(message));
   if (reply.error === undefined) return reply.value;
   const Kind = reply.code === "range" ? RangeError : Error;
   const error = new Kind(reply.error);

@@ -238,12 +238,14 @@ function describeList(context, list, level, prefix) {
   const entries = () => {
     const shown = [];
     let index = 0;
+    let present;
     while (index < list.length && shown.length < context.maxArrayLength) {
       if (Object.hasOwn(list, index)) {
         shown.push(showValueAt(context, list, index++, level));
         continue;
       }
-      const next = Object.keys(list).find((key) => isIndex(key) && key > index) ?? list.length;
+      present ??= Object.keys(list);
+      const next = present.find((key) => isIndex(key) && key > index) ?? list.length;
       shown.push(`<${plural(next - index, "empty item")}>`);
       index = Number(next);
     }

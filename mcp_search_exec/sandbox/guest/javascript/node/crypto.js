@@ -53,13 +53,18 @@ class Hash {
   }
 
   update(data, encoding) {
-    this.#parts.push(new Uint8Array(bytesOf(data, encoding)));
+    // The host encodes plain text, which matters when hashing in a loop.
+    const plain = typeof data === "string" && !encoding;
+    this.#parts.push(
+      plain ? { text: data.toWellFormed() } : { base64: bytesOf(data, encoding).toBase64() },
+    );
     return this;
   }
 
   digest(encoding) {
-    const data = Buffer.concat(this.#parts).toBase64();
-    const bytes = Buffer.from(request("digest", this.#algorithm, data, this.#key), "hex");
+    const hex = request("digest", this.#algorithm, this.#parts, this.#key);
+    if (encoding === "hex") return hex;
+    const bytes = Buffer.from(hex, "hex");
     return encoding && encoding !== "buffer" ? bytes.toString(encoding) : bytes;
   }
 }
