@@ -1,4 +1,4 @@
-"""The driver of the Python guest."""
+"""The driver of the Python guest. Its other half is `guest/python/_sandbox/runner.py`."""
 
 from __future__ import annotations
 
@@ -6,20 +6,110 @@ import io
 import json
 import struct
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
+from ...image import Image
 from ..files.library import Archive, HostFile
 from ..files.volume import Volume
 from ..host.machine import Machine
 from ..job import Program
 from ..language import Outcome
 from ..wasm import HostFunction, TrapError
+from .fonts import find_cjk_fonts
+from .internals import deepen_c_stack, unflushed_bytes
 
 _LIBRARY = "/usr/local/lib/python315.zip"
 _OWN_LIBRARY = "/usr/local/lib/sandbox"
+_FONTS = "/usr/local/lib/fonts"  # where matplotlib does not look, so that no image records them
 _GUEST_SOURCE = Path(__file__).parents[1] / "guest" / "python"
+_MAX_MESSAGE_BYTES = 32 << 20
+_U32 = struct.Struct("<I")
+
+
+class PythonDriver:
+    def __init__(self) -> None:
+        self._answer: tuple[Any, bytes] | None = None  # to the request in progress
+
+    @property
+    def imports(self) -> Mapping[tuple[str, str], HostFunction]:
+        return {("host", "call"): self._door}
+
+    def library(self, files: Mapping[str, Path]) -> Mapping[str, Volume]:
+        def matplotlib_data() -> ZipFile:
+            with ZipFile(files["library"]) as library:
+                return ZipFile(io.BytesIO(library.read("matplotlib/mpl-data.zip")))
+
+        fonts = enumerate(find_cjk_fonts())
+        return {
+            _LIBRARY: HostFile(files["library"]),
+            f"{_LIBRARY}/matplotlib/mpl-data": Archive(matplotlib_data),
+            _OWN_LIBRARY: Archive(_guest_source),
+            **{f"{_FONTS}/{rank}-{font.name}": HostFile(font) for rank, font in fonts},
+        }
+
+    def initialize(self, machine: Machine) -> dict[str, Any]:
+        anchors = self.set_up(machine)
+        self.preload(machine)
+        return anchors
+
+    def set_up(self, machine: Machine) -> dict[str, Any]:
+        """All that a guest needs to be correct. Libraries are patched as they are imported."""
+        try:
+            _turn(machine, f"import sys; sys.path.append({_OWN_LIBRARY!r}); import _sandbox.runner")
+            deepen_c_stack(machine)
+            stdout_at, _ = self._request(machine, "set_up")
+        except TrapError as trap:
+            raise _set_up_error(machine) from trap
+        return {"stdout": stdout_at}
+
+    def preload(self, machine: Machine) -> None:
+        """Import the large libraries and warm their caches, so that no call has to."""
+        try:
+            self._request(machine, "preload")
+        except TrapError as trap:
+            raise _set_up_error(machine) from trap
+
+    def refresh(self, machine: Machine) -> None:
+        self._request(machine, "refresh")
+
+    def run(self, machine: Machine, program: Program) -> Outcome:
+        try:
+            outcome = _read_outcome(*self._request(machine, "run", program._replace(stdin="")))
+            if machine.descriptors.save():
+                notes, _ = self._request(machine, "flush_files")
+                outcome = replace(outcome, notes=[*outcome.notes, *_texts(notes)])
+            return outcome
+        finally:
+            # Empty unless the guest was stopped.
+            machine.stdout.write(unflushed_bytes(machine, machine.anchors["stdout"]))
+
+    def _request(self, machine: Machine, name: str, *arguments: object) -> tuple[Any, bytes]:
+        _turn(machine, json.dumps([name, *arguments]))
+        answer, self._answer = self._answer, None
+        if answer is None:
+            raise TrapError("it gave no answer")
+        return answer
+
+    def _door(self, machine: Machine, start: int, size: int, pointer_at: int, size_at: int) -> int:
+        """`_host.call`: a line of JSON and any bytes that it describes, for a reply in JSON."""
+        line, _, attachment = machine.read(start, min(size, _MAX_MESSAGE_BYTES)).partition(b"\n")
+        try:
+            message = json.loads(line)
+        except (ValueError, RecursionError):
+            message = None
+        reply: object = None
+        match message:
+            case {"answer": answer}:
+                self._answer = answer, attachment
+            case {"web": list(requests)}:
+                reply = machine.web(requests)
+        data = json.dumps(reply).encode()
+        machine.write(pointer_at, _U32.pack(_put(machine, data)))
+        machine.write(size_at, _U32.pack(len(data)))
+        return 0
 
 
 def _put(machine: Machine, data: bytes) -> int:
@@ -33,12 +123,12 @@ def _put(machine: Machine, data: bytes) -> int:
 def _turn(machine: Machine, text: str) -> None:
     data = text.encode()
     if machine.call("turn", _put(machine, data), len(data)):
-        machine.stderr.drain()
-        raise TrapError(machine.stderr.excerpt(4000))
+        raise TrapError("the code left it unable to go on")
 
 
-def _request(machine: Machine, name: str, **arguments: object) -> None:
-    _turn(machine, json.dumps([name, arguments]))
+def _set_up_error(machine: Machine) -> RuntimeError:
+    machine.stderr.drain()
+    return RuntimeError(f"the Python guest failed while set up:\n{machine.stderr.excerpt(4000)}")
 
 
 def _guest_source() -> ZipFile:
@@ -48,43 +138,21 @@ def _guest_source() -> ZipFile:
     return archive
 
 
-class PythonDriver:
-    def __init__(self) -> None:
-        self._outcome = Outcome()
+def _texts(items: object) -> list[str]:
+    return [item for item in items if isinstance(item, str)] if isinstance(items, list) else []
 
-    @property
-    def imports(self) -> Mapping[tuple[str, str], HostFunction]:
-        return {("host", "call"): self._door}
 
-    def _door(self, machine: Machine, start: int, size: int, pointer_at: int, size_at: int) -> int:
-        self._outcome = Outcome(**json.loads(machine.read(start, size))["outcome"])
-        machine.write(pointer_at, struct.pack("<I", _put(machine, b"{}")))
-        machine.write(size_at, struct.pack("<I", 2))
-        return 0
-
-    def library(self, files: Mapping[str, Path]) -> Mapping[str, Volume]:
-        def matplotlib_data() -> ZipFile:
-            with ZipFile(files["library"]) as library:
-                return ZipFile(io.BytesIO(library.read("matplotlib/mpl-data.zip")))
-
-        return {
-            _LIBRARY: HostFile(files["library"]),
-            f"{_LIBRARY}/matplotlib/mpl-data": Archive(matplotlib_data),
-            _OWN_LIBRARY: Archive(_guest_source),
-        }
-
-    def initialize(self, machine: Machine) -> dict[str, Any]:
-        _turn(machine, f"import sys; sys.path.append({_OWN_LIBRARY!r})")
-        _turn(machine, "from _sandbox.runner import set_up; set_up()")
-        _request(machine, "preload")
-        return {}
-
-    def refresh(self, machine: Machine) -> None:
-        _request(machine, "refresh")
-
-    def run(self, machine: Machine, program: Program) -> Outcome:
-        _request(machine, "run", code=program.code)
-        return self._outcome
+def _read_outcome(answer: object, attachment: bytes) -> Outcome:
+    match answer:
+        case [str() | None as result, str() | None as error, notes, shown_files, list(sizes)]:
+            pictures = io.BytesIO(attachment)
+            images = [
+                Image(pictures.read(size), "image/png")
+                for size in sizes
+                if isinstance(size, int) and 0 < size <= len(attachment)
+            ]
+            return Outcome(result, error, _texts(notes), images, _texts(shown_files))
+    raise TrapError("its answer could not be read")
 
 
 DRIVER = PythonDriver()

@@ -1,5 +1,6 @@
 """Patches that wait for their module to be imported, so that no library has to be loaded early."""
 
+import functools
 import sys
 from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
@@ -21,6 +22,22 @@ def after_import(name: str) -> Callable[[Patch], Patch]:
         return patch
 
     return register
+
+
+def wrap(owner: object, name: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Put the decorated function in a function's place. It is given the original first."""
+
+    def replace(replacement: Callable[..., Any]) -> Callable[..., Any]:
+        original = getattr(owner, name)
+
+        @functools.wraps(original)
+        def wrapper(*args: Any, **kwargs: Any) -> Any:
+            return replacement(original, *args, **kwargs)
+
+        setattr(owner, name, wrapper)
+        return wrapper
+
+    return replace
 
 
 class _PatchingLoader:

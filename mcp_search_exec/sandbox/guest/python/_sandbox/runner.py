@@ -1,48 +1,86 @@
-"""Serves the host's requests: set up, preload, refresh and run."""
+"""Serves the host's requests. Importing this module makes each later turn one of them."""
 
+import atexit
 import builtins
 import gc
+import itertools
 import os
 import sys
+import time
+import warnings
+from collections.abc import Callable
+from inspect import CO_COROUTINE
 from json import loads
 from types import ModuleType
-from typing import Any
 
 import _reactor
 
-from . import door, int64, source, streams, tracebacks
+from . import (
+    call,
+    charts,
+    clock,
+    door,
+    files,
+    fonts,  # noqa: F401 (it registers its patches)
+    int64,
+    pictures,
+    results,
+    source,
+    stdlib,
+    streams,
+    threads,
+    tracebacks,
+)
+
+_WORK = "/work"
+_SCRIPT = "main.py"
+_ROOM_TO_GO_ON_BYTES = 8 << 20
+_MAX_TEXT_CHARS = 1_000_000
 
 _main = ModuleType("__main__")
+_namespace = vars(_main)
 
 
-def set_up() -> None:
-    os.environ.update(PYTHONTZPATH="", MPLBACKEND="agg", HOME="/tmp", TMPDIR="/tmp")
-    # There is no writable folder while the image is made, but matplotlib insists on one of its own.
-    os.environ["MPLCONFIGDIR"] = os.path.dirname(__file__)  # noqa: PTH120
-    sys.set_int_max_str_digits(0)
-    _main.__builtins__ = builtins
+def _set_up() -> None:
+    os.environ.update(
+        HOME="/tmp",
+        TMPDIR="/tmp",
+        USER="user",
+        PYTHONTZPATH="",
+        JOBLIB_MULTIPROCESSING="0",
+        MPLBACKEND="agg",
+        # No folder is writable while the image is made, but matplotlib insists on one of its own.
+        MPLCONFIGDIR=sys.path[-1],
+    )
+    sys.argv[:] = [_SCRIPT]
+    sys.path.append(_WORK)
     sys.modules["__main__"] = _main
-    streams.open_outputs()
-    tracebacks.install()
-    # From now on a turn is a request in JSON, which spares compiling one for every call.
-    _reactor._run_turn = _serve
+    _namespace.update(__builtins__=builtins, __file__=f"{_WORK}/{_SCRIPT}")
+    builtins.display = results.display
+    for part in stdlib, clock, threads, tracebacks:
+        part.install()
+    streams.reopen()
     _seal()
-
-
-def _serve(request: str, _name: str) -> None:
-    name, arguments = loads(request)
-    _REQUESTS[name](**arguments)
+    door.answer(id(streams.stdout_buffer))
 
 
 def _preload() -> None:
     from .preload import preload
 
     preload()
-    int64.install()
     _seal()
+    door.answer(None)
 
 
 def _seal() -> None:
+    """Ready the interpreter to be saved as an image."""
+    threads.finish()
+    sys.modules["threading"]._counter = itertools.count(1).__next__
+    atexit._clear()
+    if finalize := getattr(sys.modules.get("weakref"), "finalize", None):
+        finalize._registered_with_atexit = False
+    sys.path_importer_cache.pop(_WORK, None)
+    call.notes.clear()
     gc.collect()
     gc.freeze()
 
@@ -51,23 +89,118 @@ def _refresh() -> None:
     for name in "random", "numpy.random":
         if module := sys.modules.get(name):
             module.seed()
-
-
-def _run(code: str) -> None:
-    os.chdir("/work")
-    streams.open_input()
-    outcome: dict[str, Any] = {}
-    try:
-        value = None
-        for step in source.compile_program(code, "<code>", vars(_main)):
-            value = eval(step, vars(_main))
-        if value is not None:
-            outcome["result"] = repr(value)
-        outcome["notes"] = int64.notes(value, vars(_main))
-    except BaseException as error:
-        outcome["error"] = tracebacks.describe(error)
+    if module := sys.modules.get("sympy.core.random"):
+        module.rng.seed()
+    if module := sys.modules.get("tempfile"):
+        module._name_sequence = None
+    if module := sys.modules.get("logging"):
+        module._startTime = time.time_ns()
+    # The first write to each page of the image costs a fault. Take the usual ones ahead of need.
+    for step in source.compile_program("x = [0]\nstr(len(x))", "<code>", {}):
+        eval(step, {"x": ()})
+    charts.end_call()
     streams.flush()
-    door.ask({"outcome": outcome})
+    door.answer(pictures.take())
 
 
-_REQUESTS = {"preload": _preload, "refresh": _refresh, "run": _run}
+def _run(fields: list[object]) -> None:
+    call.program = program = call.Program(*fields)
+    call.number += 1
+    if call.number == 1:
+        os.chdir(_WORK)
+    else:
+        streams.reopen()
+        warnings._filters_mutated()  # so that a warning from an earlier call can appear again
+    result, error = _attempt(_evaluate)
+    for finish in threads.finish, _run_exit_handlers, charts.end_call:
+        _, later_error = _attempt(finish)
+        error = error or later_error
+    streams.flush()
+    clock.note_what_stays_in_utc(program.code)
+    pngs, shown_files = pictures.take()
+    sizes = [len(png) for png in pngs]
+    door.answer([_cut(result), _cut(error), call.notes, shown_files, sizes], b"".join(pngs))
+    call.notes.clear()
+
+
+def _evaluate() -> str | None:
+    filename = "<code>" if call.number == 1 else f"<code {call.number}>"
+    value = None
+    for step in source.compile_program(call.program.code, filename, _namespace):
+        value = eval(step, _namespace)
+        if step.co_flags & CO_COROUTINE:
+            value = threads.run_coroutine(value)
+    text = results.show(value)
+    call.notes += int64.notes(value, _namespace)
+    return text
+
+
+def _attempt(action: Callable[[], str | None]) -> tuple[str | None, str | None]:
+    """The action's result and its error."""
+    try:
+        return action(), None
+    except SystemExit as stop:
+        if isinstance(stop, stdlib.ImmediateExit):
+            threads.abandon_all()
+            atexit._clear()
+        if stop.code is None or stop.code == 0:
+            return None, None
+        if isinstance(stop.code, int):
+            return None, f"Exited with status {stop.code:d}."
+        return None, f"Exited with status 1: {stop.code}"
+    except MemoryError as error:
+        _make_room()
+        return None, tracebacks.describe(error)
+    except BaseException as error:
+        return None, tracebacks.describe(error)
+
+
+def _make_room() -> None:
+    """If a session's variables fill the memory, this raises, and the host rolls the call back."""
+    if not call.program.in_session:
+        _namespace.clear()
+    bytearray(_ROOM_TO_GO_ON_BYTES)
+
+
+def _run_exit_handlers() -> None:
+    if not call.program.in_session:
+        atexit._run_exitfuncs()
+
+
+def _cut(text: str | None) -> str | None:
+    """Keep the ends of a text that is too long to send. The host then cuts it to fit the reply."""
+    if text is None or len(text) <= _MAX_TEXT_CHARS:
+        return text
+    call.note(f"The value is {len(text):,} characters long in all.")
+    return text[: _MAX_TEXT_CHARS // 2] + text[-_MAX_TEXT_CHARS // 2 :]
+
+
+def _flush_files() -> None:
+    if not call.program.in_session:
+        # As at a script's exit. An archive is complete only once it has been closed.
+        files.flush_all()
+        _namespace.clear()
+    notes = files.flush_all()
+    streams.flush()
+    door.answer(notes)
+
+
+_REQUESTS = {
+    "set_up": _set_up,
+    "preload": _preload,
+    "refresh": _refresh,
+    "run": _run,
+    "flush_files": _flush_files,
+}
+
+
+def _serve(request: str, _name: str) -> None:
+    name, *arguments = loads(request)
+    try:
+        _REQUESTS[name](*arguments)
+    except MemoryError:
+        sys.exit(1)  # which the reactor reports without printing our frames
+
+
+# A request in JSON spares compiling a line of source for every call.
+_reactor._run_turn = _serve

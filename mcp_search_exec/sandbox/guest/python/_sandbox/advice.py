@@ -1,0 +1,121 @@
+"""What to do about an error that comes from the sandbox's being no desktop."""
+
+import errno
+import re
+import sys
+
+from . import call
+
+_PACKAGES = (
+    "numpy, pandas, scipy, sklearn, statsmodels, sympy, mpmath, matplotlib, seaborn, networkx, "
+    "PIL, openpyxl, xlsxwriter, xlrd, reportlab, pypdf, bs4, lxml, yaml, jinja2, regex, dateutil, "
+    "tabulate, tqdm"
+)
+_NETWORK_MODULES = {"requests", "httpx", "aiohttp", "urllib3", "ssl", "_ssl", "yfinance", "wget"}
+_SUBSTITUTES = {
+    "pytz": "zoneinfo",
+    "pytest": "unittest or plain asserts",
+    "PyPDF2": "pypdf",
+    "pdfplumber": "pypdf",
+    "fitz": "pypdf",
+    "fpdf": "reportlab",
+    "plotly": "matplotlib",
+    "polars": "pandas",
+    "duckdb": "sqlite3",
+    "toml": "tomllib",
+    "xgboost": "sklearn's HistGradientBoosting models",
+    "lightgbm": "sklearn's HistGradientBoosting models",
+    "pulp": "scipy.optimize.milp",
+    "resource": "tracemalloc",
+}
+_SANDBOX_FOLDERS = ("/work/", "/tmp/")
+_ABSOLUTE_PATH = re.compile(r"""(?:^|['" ])((?:/|~|[A-Za-z]:[\\/])[^'"]*)""")
+
+NO_PROCESSES = (
+    "The sandbox cannot start programs or install packages. Use Python itself: os, shutil and "
+    "pathlib for files, and runpy.run_path for a script."
+)
+
+
+def no_network() -> str:
+    if not call.program.has_web:
+        return "The sandbox has no internet access. Put the data in the code, or in stdin."
+    return (
+        "The sandbox has no sockets. Use `from web import search, fetch`: fetch(url)['text'] is "
+        "the page, and fetch(url, raw=True)['text'] suits json.loads or "
+        "pd.read_csv(io.StringIO(...))."
+    )
+
+
+def for_error(error: BaseException) -> str | None:
+    program = call.program
+    match error:
+        case ModuleNotFoundError(name=str(name)):
+            return _for_module(name)
+        case ImportError() if re.search("pip|conda|[Ii]nstall", str(error)):
+            return f"Nothing can be installed. Besides the standard library: {_PACKAGES}."
+        case AttributeError(name="HTTPSConnection"):
+            return no_network()
+        case MemoryError():
+            return f"The memory limit is {program.memory_mb} MB (MCP_SEARCH_EXEC_MEMORY_MB)."
+        case EOFError() if "reading a line" in str(error):
+            return "input() reads the `stdin` argument, and it has no more lines."
+        case SyntaxError(text=str(line)) if line.lstrip().startswith("!"):
+            return NO_PROCESSES
+        case SyntaxError(text=str(line)) if line.lstrip().startswith("%"):
+            return "IPython's magics are not available. To time code, use timeit."
+        case NameError(name=str(name)) if not program.in_session and _is_never_set(name):
+            return "Without a `session`, nothing is kept from earlier calls."
+        case OverflowError() if re.search("C (long|int|ssize_t)|index-sized", str(error)):
+            return "This Python is 32-bit: lengths and indices must be below 2**31."
+        case OSError(errno=errno.EBADF):
+            return "If the file was opened in an earlier call, open it again."
+        case OSError():
+            return _for_path(error)
+    if (sqlite := sys.modules.get("sqlite3")) and isinstance(error, sqlite.OperationalError):
+        if re.search("disk I/O|is locked", str(error)) and program.in_session:
+            return "If the connection was made in an earlier call, connect again."
+        if "unable to open" in str(error) or "readonly" in str(error):
+            return _folders()
+    return None
+
+
+def _is_never_set(name: str) -> bool:
+    assignment = rf"\b{re.escape(name)}\s*=[^=]"
+    return name not in sys.stdlib_module_names and not re.search(assignment, call.program.code)
+
+
+def _for_module(name: str) -> str | None:
+    package = name.partition(".")[0]
+    if package != name and package in sys.modules:
+        return None
+    available = f"Nothing can be installed. Besides the standard library: {_PACKAGES}."
+    if package in _NETWORK_MODULES:
+        return f"{no_network()}\n{available}"
+    if package in _SUBSTITUTES:
+        return f"Use {_SUBSTITUTES[package]} instead. {available}"
+    return available
+
+
+def _for_path(error: OSError) -> str | None:
+    if error.errno == errno.EROFS:
+        return f"That folder is read-only. {_folders()}"
+    if not isinstance(error, FileNotFoundError) and "non-existent directory" not in str(error):
+        return None
+    if path := _ABSOLUTE_PATH.search(str(error.filename or error)):
+        lent = (*_SANDBOX_FOLDERS, *(f"{mount}/" for mount in call.program.mounts))
+        if not path[1].startswith(lent):
+            return _folders()
+        if not path[1].startswith(_SANDBOX_FOLDERS):
+            return None
+    if call.program.mounts:
+        return _folders()
+    if call.program.in_session:
+        return None
+    return "The sandbox cannot see the user's files, and keeps its own only in a `session`."
+
+
+def _folders() -> str:
+    mounts = ", ".join(call.program.mounts)
+    users = f"The user's folders are {mounts}." if mounts else "The user's files are not visible."
+    return f"Save files under a plain name, in the working folder /work. {users}"

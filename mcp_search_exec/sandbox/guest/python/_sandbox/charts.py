@@ -1,0 +1,230 @@
+"""Figures that are shown, saved or left open become pictures, once each."""
+
+import io
+import os
+import struct
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from . import call, pictures
+from .hooks import after_import, wrap
+from .pictures import MAX_SIDE, Picture
+
+_DPI_RANGE = (72, 150)
+_FRAME_FORMATS = ("raw", "rgba")  # An animation saves each of its frames so.
+_WINDOWLESS_BACKENDS = ("agg", "pdf", "pgf", "ps", "svg", "template")
+_ONLY_PNG_AND_GIF = "The sandbox's Pillow has no {} codec. Use PNG, GIF, BMP or TIFF."
+
+
+@dataclass
+class _Capture:
+    picture: Picture
+    artists: set[Any]  # what the figure held, to tell touching it up from drawing another
+    path: str | None
+
+
+_captures: dict[Any, _Capture] = {}  # each figure's latest, in this call
+_rendering = False
+
+
+def _on_change(figure: Any, _stale: bool) -> None:
+    """matplotlib calls this when anything in a captured figure changes."""
+    figure.stale_callback = None
+
+
+def _artists(figure: Any) -> set[Any]:
+    """What has been drawn, leaving out frames, ticks and the like."""
+    drawn = {*figure.texts, *figure.images, *figure.artists, *figure.lines, *figure.patches}
+    for axes in figure.axes:
+        drawn.update(axes._children)
+    return drawn
+
+
+def _capture(figure: Any, path: str | None = None, png: bytes | None = None) -> None:
+    earlier, artists = _captures.get(figure), _artists(figure)
+    if earlier and figure.stale_callback is _on_change:
+        return
+    if earlier and (path == earlier.path if path else _is_touched_up(earlier, artists)):
+        picture = earlier.picture
+        picture.png = png or _render(figure)
+    elif pictures.has_room():
+        picture = Picture(png or _render(figure))
+        pictures.pictures.append(picture)
+    else:
+        return
+    _captures[figure] = _Capture(picture, artists, path)
+    figure.stale_callback = _on_change
+
+
+def _is_touched_up(earlier: _Capture, artists: set[Any]) -> bool:
+    return earlier.path is not None and earlier.artists == artists
+
+
+def _render(figure: Any) -> bytes:
+    global _rendering
+    from PIL import Image
+
+    low, high = _DPI_RANGE
+    dpi = min(max(low, min(figure.dpi, high)), MAX_SIDE / max(figure.get_size_inches()))
+    options = {"format": "png", "dpi": dpi, "transparent": False, "backend": "agg"}
+    quickly = {"pil_kwargs": {"compress_level": 2}}
+    _rendering = True
+    try:
+        figure.savefig(buffer := io.BytesIO(), **options, **quickly)
+        if _overflows(figure):
+            figure.savefig(buffer := io.BytesIO(), **options, **quickly, bbox_inches="tight")
+    finally:
+        _rendering = False
+    if _fits(png := buffer.getvalue()):
+        return png
+    return _flatten(Image.open(buffer))
+
+
+def _overflows(figure: Any) -> bool:
+    """Whether a label or a legend lies past the edge, where a notebook would still show it."""
+    needed, (width, height) = figure.get_tightbbox(), figure.get_size_inches()
+    return min(needed.x0, needed.y0, width - needed.x1, height - needed.y1) < -0.02
+
+
+def _fits(png: bytes) -> bool:
+    return png.startswith(b"\x89PNG") and max(struct.unpack_from(">II", png, 16)) <= MAX_SIDE
+
+
+def _flatten(image: Any) -> bytes:
+    from PIL import Image
+
+    image = image.convert("RGBA")
+    image.thumbnail((MAX_SIDE, MAX_SIDE))
+    backdrop = Image.new("RGBA", image.size, "white")
+    return pictures.encode(Image.alpha_composite(backdrop, image).convert("RGB"))
+
+
+def _after_saving(figure: Any, target: Any, options: dict[str, Any]) -> None:
+    if options.get("format") in _FRAME_FORMATS:
+        return
+    path = png = None
+    if isinstance(target, str | os.PathLike):
+        file = Path(target).absolute()
+        if not file.suffix and not options.get("format"):
+            file = file.with_name(f"{file.name.rstrip('.')}.{figure.canvas.get_default_filetype()}")
+        pictures.shown_files.append(path := str(file))
+        if file.suffix.lower() == ".png" and not options.get("transparent"):
+            png = data if _fits(data := file.read_bytes()) else None
+    if figure.axes or _artists(figure):
+        _capture(figure, path or f"<stream {len(pictures.pictures)}>", png)
+    else:
+        call.note(
+            "The saved figure is empty. plt.show() and the end of a call close figures: "
+            "save before that, or use fig.savefig."
+        )
+
+
+def show_open_figures() -> None:
+    """Capture and close them, as a notebook does."""
+    pyplot = sys.modules.get("matplotlib.pyplot")
+    if pyplot is None or not pyplot._pylab_helpers.Gcf.figs:
+        return
+    managers = sorted(pyplot._pylab_helpers.Gcf.figs.items())
+    try:
+        for _, manager in managers:
+            figure = manager.canvas.figure
+            if _artists(figure) or (figure.axes and figure not in _captures):
+                _capture(figure)
+    finally:
+        pyplot.close("all")
+
+
+def end_call() -> None:
+    try:
+        show_open_figures()
+    finally:
+        _captures.clear()
+
+
+def show_if_picture(value: Any) -> bool:
+    """Whether the value is a picture, or a part of one whose text would only be noise."""
+    kind = type(value)
+    if kind in (list, tuple) or (kind.__name__ == "ndarray" and value.dtype == object):
+        parts = value if kind in (list, tuple) else value.ravel()
+        return len(parts) > 0 and _is_artist(parts[-1]) and not _is_text(parts[-1])
+    if kind.__module__ == "builtins":
+        return False
+    if (module := sys.modules.get("PIL.Image")) and isinstance(value, module.Image):
+        _show_image(value)
+        return True
+    if (module := sys.modules.get("matplotlib.figure")) and isinstance(value, module.Figure):
+        _capture(value)
+        return True
+    return _is_artist(value)
+
+
+def _is_artist(value: object) -> bool:
+    artist, container = (sys.modules.get(f"matplotlib.{name}") for name in ("artist", "container"))
+    if artist is None or container is None:
+        return False
+    is_grid = type(value).__module__ in ("seaborn.axisgrid", "seaborn.matrix")
+    return is_grid or isinstance(value, artist.Artist | container.Container)
+
+
+def _is_text(value: object) -> bool:
+    return type(value).__name__ == "Text"
+
+
+def _show_image(image: Any, title: str | None = None) -> None:
+    if pictures.has_room():
+        pictures.pictures.append(Picture(_flatten(image)))
+    if path := getattr(image, "filename", None) or getattr(image, "_saved_as", None):
+        pictures.shown_files.append(str(Path(os.fsdecode(path)).absolute()))
+
+
+@after_import("matplotlib.figure")
+def _patch_figure(module: ModuleType) -> None:
+    @wrap(module.Figure, "savefig")
+    def save_and_capture(savefig, figure, fname, **options):
+        was_unchanged = figure.stale_callback is _on_change
+        savefig(figure, fname, **options)
+        if was_unchanged:  # Saving changes the figure and changes it back.
+            figure.stale_callback = _on_change
+        if not _rendering:
+            _after_saving(figure, fname, options)
+
+    @wrap(module.Figure, "show")
+    def capture(_show, figure, warn=True):
+        _capture(figure)
+
+
+@after_import("matplotlib.pyplot")
+def _patch_pyplot(pyplot: ModuleType) -> None:
+    @wrap(pyplot, "show")
+    def show(_show, *args, **kwargs):
+        show_open_figures()
+
+    @wrap(pyplot, "savefig")
+    def save_without_redrawing(_savefig, *args, **kwargs):
+        pyplot.gcf().savefig(*args, **kwargs)
+
+    @wrap(pyplot, "switch_backend")
+    def switch_to_no_window(switch_backend, newbackend):
+        switch_backend(newbackend if str(newbackend).lower() in _WINDOWLESS_BACKENDS else "agg")
+
+
+@after_import("PIL.Image")
+def _patch_pillow(module: ModuleType) -> None:
+    module.Image.show = _show_image
+
+    @wrap(module.Image, "save")
+    def remember_path(save, image, fp, *args, **kwargs):
+        save(image, fp, *args, **kwargs)
+        if isinstance(fp, str | os.PathLike):
+            image._saved_as = fp
+
+    def name_the_gap(find_codec, mode, name, *args, **kwargs):
+        if name.startswith("jpeg"):
+            raise OSError(_ONLY_PNG_AND_GIF.format("JPEG"))
+        return find_codec(mode, name, *args, **kwargs)
+
+    wrap(module, "_getencoder")(name_the_gap)
+    wrap(module, "_getdecoder")(name_the_gap)

@@ -1,0 +1,61 @@
+"""Files that a call leaves open."""
+
+import gc
+import io
+import os
+from contextlib import suppress
+from pathlib import Path
+from types import ModuleType
+from urllib.parse import quote
+
+from .hooks import after_import, wrap
+
+
+def flush_all() -> list[str]:
+    """Gives a note for each file that could not be written."""
+    notes = {}
+    buffered = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
+    for file in [thing for thing in gc.get_objects() if issubclass(type(thing), buffered)]:
+        try:
+            file.flush()
+        except ValueError:  # It is closed.
+            pass
+        except OSError as error:
+            name = getattr(file, "name", "A file")
+            notes[name] = f"{name} was left open and could not be written ({error.strerror})."
+    return list(notes.values())
+
+
+@after_import("sqlite3")
+def _patch_sqlite(sqlite3: ModuleType) -> None:
+    """SQLite locks a database here by making a folder beside it."""
+
+    def is_in_use() -> bool:
+        for thing in gc.get_objects():
+            with suppress(sqlite3.Error):
+                if issubclass(type(thing), sqlite3.Connection) and thing.in_transaction:
+                    return True
+        return False
+
+    @wrap(sqlite3, "connect")
+    def connect_despite_locks(connect, database, *args, **options):
+        name = os.fsdecode(database)
+        is_uri = name.startswith("file:") and options.get("uri")
+        path = Path(name.removeprefix("file:").partition("?")[0] if is_uri else name).absolute()
+        if not path.is_file():
+            return connect(database, *args, **options)
+        lock = Path(f"{path}.lock")
+        if _is_read_only(path):
+            return connect(f"file:{quote(str(path))}?immutable=1", *args, **options | {"uri": True})
+        # Left by a call that was stopped. In a mount, it may be another sandbox's.
+        if lock.is_dir() and not path.is_relative_to("/mnt") and not is_in_use():
+            lock.rmdir()
+        return connect(database, *args, **options)
+
+
+def _is_read_only(path: Path) -> bool:
+    try:
+        os.close(os.open(path, os.O_RDWR))
+    except OSError:
+        return True
+    return False
