@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import site
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -50,14 +51,17 @@ def _faults(folder: Path, writable: bool, settings: Settings) -> Iterator[str]:
 def _guarded(folder: Path) -> Iterator[tuple[str, Path]]:
     """What would let code out of the sandbox, if it could write there."""
     yield "the home folder", Path.home()
-    in_project = (folder / name for name in PROJECT_FILES)
+    in_project = (project / name for project in (folder, folder.parent) for name in PROJECT_FILES)
     for path in (
         *(p for paths in user_files().values() for p in paths),
         *filter(Path.exists, in_project),
     ):
         yield f"a client's configuration ({path})", path
-    for path in (Path(sys.prefix), Path(__file__).parent):
-        yield "this server's own program", path
+    for program in (Path(sys.prefix), Path(sys.base_prefix), Path(__file__).parents[1]):
+        yield "this server's own program", program
+    for packages in (*map(Path, site.getsitepackages()), Path(__file__).parents[1]):
+        if _holds(packages, folder):
+            yield "part of this server's own program", folder
 
 
 def _holds(folder: Path, path: Path) -> bool:
