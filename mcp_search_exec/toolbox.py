@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 import logging
 from collections.abc import Mapping, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, aclosing
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
+from .backend import open_backend
 from .cache.cache import Cache
-from .cache.sqlite import SqliteStore
 from .caller import Caller
 from .errors import InputError, SettingsError, ToolError
 from .fetch.fetcher import Fetcher
@@ -18,7 +18,6 @@ from .fetch.page import Page
 from .net import Client
 from .sandbox.execution import Execution
 from .sandbox.service import Sandbox
-from .search.pacing import MemoryPacer
 from .search.provider import Provider
 from .search.results import SearchResults
 from .search.searcher import Searcher
@@ -33,6 +32,7 @@ from .tools.tool import Definition, Reply, Tool
 from .tools.web_search import WebSearch
 
 logger = logging.getLogger(__name__)
+_ToolT = TypeVar("_ToolT")
 
 
 class Toolbox:
@@ -49,29 +49,32 @@ class Toolbox:
         self._sandbox: Sandbox | None = None
 
     async def __aenter__(self) -> Self:
-        cache = Cache(SqliteStore(self._settings.cache_dir), self._settings.cache_ttl_s)
-        self._services.push_async_callback(cache.aclose)
-        self._cache, self._pacer = cache, MemoryPacer()
-        fetcher = Fetcher(self._settings, cache)
-        self._services.push_async_callback(fetcher.aclose)
-        if "web_search" in self._settings.tools:
-            sources = choose_sources(self._settings, self._providers)
-            client = await self._services.enter_async_context(Client(self._settings.env))
-            self._searcher = Searcher(sources, client, cache, self._pacer)
-            self._tools["web_search"] = WebSearch(
-                self._searcher, self._settings.max_chars, partial(add_content, fetcher)
-            )
-        self._fetch_page = FetchPage(fetcher, self._settings)
-        if "fetch_page" in self._settings.tools:
-            self._tools["fetch_page"] = self._fetch_page
-        if "execute_code" in self._settings.tools:
-            self._sandbox = await self._services.enter_async_context(Sandbox(self._settings))
-            new_web = partial(CodeWeb, dict(self._tools)) if self._tools else None
-            self._tools["execute_code"] = ExecuteCode(self._sandbox, self._settings, new_web)
+        settings = self._settings
+        async with AsyncExitStack() as owned:
+            backend = await owned.enter_async_context(open_backend(settings))
+            self._cache, self._pacer = Cache(backend.store, settings.cache_ttl_s), backend.pacer
+            owned.push_async_callback(self._cache.aclose)
+            fetcher = await owned.enter_async_context(aclosing(Fetcher(settings, self._cache)))
+            tools: dict[str, Tool] = {}
+            if "web_search" in settings.tools:
+                sources = choose_sources(settings, self._providers)
+                client = await owned.enter_async_context(Client(settings.env))
+                self._searcher = Searcher(sources, client, self._cache, self._pacer)
+                read_results = partial(add_content, fetcher)
+                tools["web_search"] = WebSearch(self._searcher, settings.max_chars, read_results)
+            if "fetch_page" in settings.tools:
+                tools["fetch_page"] = FetchPage(fetcher, settings)
+            if "execute_code" in settings.tools:
+                sandbox = Sandbox(settings, backend.share_sessions)
+                self._sandbox = await owned.enter_async_context(sandbox)
+                new_web = partial(CodeWeb, dict(tools)) if tools else None
+                tools["execute_code"] = ExecuteCode(sandbox, settings, new_web)
+            self._tools, self._services = tools, owned.pop_all()
         return self
 
     async def __aexit__(self, *_: object) -> None:
         # The body's exception is not passed on, or task groups would wrap it in an ExceptionGroup.
+        self._tools = {}
         await self._services.aclose()
 
     async def search(
@@ -99,9 +102,7 @@ class Toolbox:
         Pages are counted from result `start_index`; the first result is 1. `params` are extra
         provider parameters, laid over the configured ones.
         """
-        tool = self._tools.get("web_search")
-        if not isinstance(tool, WebSearch):
-            raise SettingsError(f"web_search needs an open Toolbox, and a place in {PREFIX}TOOLS.")
+        tool = self._tool("web_search", WebSearch)
         arguments = {
             "query": query,
             "num_results": num_results,
@@ -131,9 +132,7 @@ class Toolbox:
         timeout_s: float | None = None,
     ) -> Execution:
         """Run code, Python by default. The first call ever waits while the sandbox is prepared."""
-        tool = self._tools.get("execute_code")
-        if not isinstance(tool, ExecuteCode):
-            raise SettingsError(f"execute_code is switched off; add it to {PREFIX}TOOLS.")
+        tool = self._tool("execute_code", ExecuteCode)
         options = {"language": language, "session": session, "reset": reset, "stdin": stdin}
         return await tool.run({"code": code, **options, "timeout_s": timeout_s})
 
@@ -149,11 +148,19 @@ class Toolbox:
     ) -> Page:
         """Read up to `max_chars` of a page; pass its `next_start` as `start` to read on."""
         part = {"query": query, "start": start, "max_chars": max_chars}
-        return await self._fetch_page.run({"url": url, **part, "fresh": fresh, "raw": raw})
+        tool = self._tool("fetch_page", FetchPage)
+        return await tool.run({"url": url, **part, "fresh": fresh, "raw": raw})
 
     async def call(self, name: str, arguments: str | Mapping[str, object] | None = None) -> Reply:
         """What a model would be shown. `arguments` is JSON or a mapping; failures are replies."""
         return await self._call(name, arguments, Caller())
+
+    def _tool(self, name: str, kind: type[_ToolT]) -> _ToolT:
+        if isinstance(tool := self._tools.get(name), kind):
+            return tool
+        if name in self._settings.tools:
+            raise RuntimeError("Use the Toolbox inside `async with`.")
+        raise SettingsError(f"{name} is switched off; add it to {PREFIX}TOOLS.")
 
     @property
     def _definitions(self) -> list[Definition]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import shutil
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
@@ -13,21 +12,18 @@ import anyio
 import click
 import platformdirs
 
+from ..backend import open_backend
 from ..cache.sqlite import SqliteStore
 from ..cache.store import Stats, Store, StoreError
 from ..errors import ToolError
+from ..sandbox.artifacts import cached_files
+from ..sandbox.outputs import default_output_dir
 from ..settings import APP_NAME, PREFIX, Settings
 from ..text import describe_size
 from .one_call import to_json
 from .startup import load_settings
 
 T = TypeVar("T")
-
-# CACHE_DIR may be a folder with things of the user's in it, even a `sandbox` of their own.
-_SANDBOX_FILE = re.compile(
-    r"(?:python|javascript)"
-    r"(?:-[\w-]+-[\da-f]{16}\.(?:json|[\da-f]{8}\.(?:bin|part))|\.(?:prepare|optimize)\.lock)"
-)
 
 
 @click.group("cache")
@@ -50,7 +46,7 @@ def stats(as_json: bool) -> None:
         parts = ", ".join(f"{kind} {figure(each)}" for kind, each in kinds.items())
         click.echo(f"{label + ':':9}{figure(total)}" + (f" ({parts})" if len(kinds) > 1 else ""))
 
-    click.echo(f"Folder:  {settings.cache_dir}")
+    click.echo("Stored:  in Redis" if settings.redis_url else f"Folder:  {settings.cache_dir}")
     show("Entries", lambda each: each.entries)
     show("Size", lambda each: describe_size(each.size_bytes))
     show("Hits", lambda each: each.hits)
@@ -79,24 +75,25 @@ def clear(everything: bool) -> None:
 
 def _with_store(settings: Settings, action: Callable[[Store], Awaitable[T]]) -> T:
     async def run() -> T:
-        async with aclosing(SqliteStore(settings.cache_dir)) as store:
+        async with open_backend(settings) as backend, aclosing(backend.store) as store:
             return await action(store)
 
     try:
         return anyio.run(run)
     except StoreError as error:
-        raise ToolError(
-            f"{error}. Check the folder's permissions, or stop whatever has the file locked."
-        ) from error
+        advice = "Check the folder's permissions, or stop whatever has the file locked."
+        if settings.redis_url:
+            advice = f"Check {PREFIX}REDIS_URL."
+        raise ToolError(f"{error}. {advice}") from error
 
 
 def _remove_everything(settings: Settings) -> None:
     sandbox = settings.cache_dir / "sandbox"
-    data = platformdirs.user_data_path(APP_NAME, appauthor=False)
+    data = default_output_dir().parent
     ours = [
         *SqliteStore(settings.cache_dir).files,
-        *(path for path in sandbox.glob("*") if _SANDBOX_FILE.fullmatch(path.name)),
-        data / "output",
+        *cached_files(settings.cache_dir),
+        default_output_dir(),
     ]
     left = []
     for path in ours:

@@ -10,6 +10,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import re
 import secrets
 import time
 from contextlib import suppress
@@ -18,7 +19,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from . import system
-from .guests import Guest
+from .guests import GUESTS, Guest
 from .job import Build, Compiler
 
 # Raise this when the engine's settings, or what a guest sees of WASI, change.
@@ -26,6 +27,16 @@ FORMAT = 1
 COMPILERS: tuple[Compiler, ...] = ("cranelift", "winch")  # the better first
 _STALE_S = 7 * 86_400
 _ABANDONED_S = 3600
+# CACHE_DIR may hold things of the user's, even a `sandbox` folder of their own.
+_OURS = re.compile(
+    rf"(?:{'|'.join(GUESTS)})"
+    r"(?:-[\w-]+-[\da-f]{16}\.(?:json|[\da-f]{8}\.(?:bin|part))|\.\w+\.lock)"
+)
+
+
+def cached_files(cache_dir: Path) -> list[Path]:
+    """Every file that any release's sandbox has put in the cache."""
+    return sorted(path for path in cache_dir.glob("sandbox/*") if _OURS.fullmatch(path.name))
 
 
 class Artifact(NamedTuple):
@@ -136,6 +147,10 @@ class Artifacts:
         unfinished.replace(self.folder / f"{key}.json")
         self._remove_files(key, keep=path)
 
+    def publish_image(self, memory: bytes | memoryview, anchors: dict[str, Any]) -> None:
+        sha256 = hashlib.sha256(memory).hexdigest()
+        self.publish(self.image_key, memory, sha256=sha256, anchors=anchors)
+
     def discard(self, key: str) -> None:
         with suppress(OSError):
             (self.folder / f"{key}.json").unlink()
@@ -150,12 +165,14 @@ class Artifacts:
     def prune(self) -> None:
         """Remove what no release has used for a week, and what a stopped build left behind."""
         now = time.time()
-        for path in sorted(self.folder.glob(f"{self.guest.name}-*")):
+        for path in cached_files(self.folder.parent):
             key = path.name.partition(".")[0]
             with suppress(OSError):
                 age_s = now - path.stat().st_mtime
                 if path.suffix == ".json":
                     if age_s > _STALE_S:
                         self.discard(key)
-                elif age_s > _ABANDONED_S and not (self.folder / f"{key}.json").exists():
-                    path.unlink()
+                elif path.suffix != ".lock" and age_s > _ABANDONED_S:
+                    record = self.folder / f"{key}.json"
+                    if not record.exists() or path.name.encode() not in record.read_bytes():
+                        path.unlink()

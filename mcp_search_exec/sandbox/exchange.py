@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 import anyio
 
 from ..image import Image
 from ..workers import Worker, WorkerGoneError
 from .execution import Web
 from .job import Job, Report
+from .sessions.session import Session
 
 # Beyond the program's own time: for starting the worker, restoring a session and copying files.
 GRACE_S = 4.0
@@ -49,15 +52,15 @@ async def run_job(worker: Worker, job: Job, web: Web | None) -> tuple[Report, li
     return report, []
 
 
-async def await_checkpoint(worker: Worker) -> int | None:
-    """The session's size, once it is saved. None, with the worker stopped, if that fails."""
-    with anyio.move_on_after(_SAVE_S):
-        try:
-            return int((await worker.receive())[0]["saved"])
-        except WorkerGoneError:
-            pass
+async def await_checkpoint(worker: Worker, session: Session) -> bool:
+    """Wait for the worker to finish with the session. Gives whether it wrote a checkpoint."""
+    if worker.alive:
+        with anyio.move_on_after(_SAVE_S), suppress(WorkerGoneError):
+            message, _ = await worker.receive()
+            session.size = message["size"]
+            return bool(message["saved"])
     await worker.stop()
-    return None
+    return False
 
 
 def _split_images(report: Report, payload: bytes) -> list[Image]:

@@ -52,6 +52,7 @@ class Turn(NamedTuple):
     expected_state: str | None  # None if the language has not been used in the session
     new_state: str
     number: int
+    files_version: str
 
 
 class Job(NamedTuple):

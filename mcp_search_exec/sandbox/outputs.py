@@ -20,10 +20,14 @@ MAX_CALLS = 500
 _OURS = re.compile(r"\d{4}-\d\d-\d\d_\d{6}_[0-9a-f]{6}")
 
 
+def default_output_dir() -> Path:
+    return platformdirs.user_data_path(APP_NAME, appauthor=False) / "output"
+
+
 def output_dir(settings: Settings) -> Path | None:
     if isinstance(settings.output_dir, str):
         return None
-    return settings.output_dir or platformdirs.user_data_path(APP_NAME, appauthor=False) / "output"
+    return settings.output_dir or default_output_dir()
 
 
 def new_call_folder(root: Path) -> Path:

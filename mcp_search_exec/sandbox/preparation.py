@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from typing import Any
 
 import anyio
 from anyio.abc import TaskGroup
@@ -66,6 +67,11 @@ class Preparation:
             for name in build.modules:
                 key = self.artifacts.module_key(name, build.compiler)
                 await anyio.to_thread.run_sync(self.artifacts.discard, key)
+
+    async def adopt_image(self, memory: bytes, anchors: dict[str, Any]) -> None:
+        """Use another server's image of this guest from now on."""
+        await anyio.to_thread.run_sync(self.artifacts.publish_image, memory, anchors)
+        self._prepared = await anyio.to_thread.run_sync(self.artifacts.find_build)
 
     async def optimize(self, progress: Progress | None = None) -> None:
         """Compile again with the better compiler, if that has not been done, and switch over."""

@@ -41,16 +41,19 @@ _OPTIMIZE_AFTER_S = 60
 
 
 class Sandbox:
-    """For use inside `async with`."""
+    """For use inside `async with`. `share` puts a store for replicas around the local one."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(
+        self, settings: Settings, share: Callable[[SessionStore], SessionStore] | None = None
+    ) -> None:
         self._settings = settings
         self.mounts = read_mounts(settings)
         self.output_dir = outputs.output_dir(settings)
         self._timezone = settings.timezone
         self._pool = Pool(settings.workers)
         self._scratch = Scratch()
-        self._sessions: SessionStore = LocalSessions(self._scratch)
+        local = LocalSessions(self._scratch)
+        self._sessions: SessionStore = share(local) if share else local
         self._calls: Counter[str] = Counter()
         self._running = 0
         self._owned = AsyncExitStack()
@@ -91,6 +94,8 @@ class Sandbox:
             with suppress(WorkerGoneError):
                 async with warming, self._pool.lease("") as worker:
                     await worker.process.send({"warm": job})
+            with suppress(SandboxError):  # Each call in a session tries again.
+                await self._sessions.align_image(preparation)
             await anyio.sleep(_OPTIMIZE_AFTER_S)
             await anyio.to_thread.run_sync(preparation.artifacts.prune)
             await preparation.optimize()
@@ -143,6 +148,9 @@ class Sandbox:
                     session = await held.enter_async_context(opening)
             with _waiting(deadline, lambda: f"{preparation.status} so far. That goes on"):
                 build = await preparation.build(caller.progress)
+                if session:
+                    await self._sessions.align_image(preparation)
+                    build = await preparation.build(caller.progress)
             job = await self._job(build, request, session)
             with _waiting(deadline, lambda: "The sandbox is busy with other calls"):
                 lease = self._pool.lease(caller.user, job.turn.expected_state if job.turn else None)
@@ -153,26 +161,42 @@ class Sandbox:
             except UnloadableError:
                 await preparation.discard(build)
                 raise
-            notes = []
-            if session and job.turn:
-                notes = session.record(guest, job.turn, report)
-                if self._sessions.saves_before_reply:
-                    await _save(worker, session, held)
-                else:
-                    self._tasks.start_soon(_save, worker, session, held.pop_all())
+            if report.timed_out:
+                report = report._replace(error=self._explain_timeout(job, request))
+            if session:
+                report = await self._end_turn(session, job, report, worker, held)
         if report.files and self.output_dir:
             self._tasks.start_soon(anyio.to_thread.run_sync, outputs.prune, self.output_dir)
-        error = self._explain_timeout(job, request) if report.timed_out else report.error
         return Execution(
-            ok=error is None,
+            ok=report.error is None,
             stdout=report.stdout,
             stderr=report.stderr,
             result=report.result,
-            error=error,
+            error=report.error,
             images=tuple(images),
             files=tuple(report.files),
-            notes=(*notes, *report.notes),
+            notes=tuple(report.notes),
         )
+
+    async def _end_turn(
+        self, session: Session, job: Job, report: Report, worker: PooledWorker, held: AsyncExitStack
+    ) -> Report:
+        """Record the call, and let go of the session and the worker once it is saved."""
+        assert job.turn
+        guest = GUESTS[job.build.guest]
+        if not self._sessions.saves_before_reply:
+            self._tasks.start_soon(_release, held.pop_all(), worker, session)
+            return session.record(guest, job.turn, report)
+        if not await await_checkpoint(worker.process, session) and report.finished:
+            failure = "The code ran, but its variables could not be saved. Send the call again."
+            report = report._replace(finished=False, error=failure)
+        recorded = session.record(guest, job.turn, report)
+        try:
+            with anyio.CancelScope(shield=True):
+                await held.aclose()
+        except SandboxError as error:
+            return report._replace(error="\n".join(filter(None, [report.error, str(error)])))
+        return recorded
 
     async def _run(
         self, worker: PooledWorker, job: Job, request: Request, session: Session | None
@@ -242,8 +266,6 @@ def _waiting(deadline: float, reason: Callable[[], str]) -> Iterator[None]:
         raise BusyError(f"{reason()}. The code did not run; try again shortly.")
 
 
-async def _save(worker: PooledWorker, session: Session, held: AsyncExitStack) -> None:
-    """Let go of the worker and the session once the checkpoint is written."""
+async def _release(held: AsyncExitStack, worker: PooledWorker, session: Session) -> None:
     async with held:
-        if worker.process.alive:
-            session.size = await await_checkpoint(worker.process) or session.size
+        await await_checkpoint(worker.process, session)

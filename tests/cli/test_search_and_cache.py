@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from mcp_search_exec.cli.cache import _SANDBOX_FILE
+from mcp_search_exec.sandbox.artifacts import cached_files
 from tests.search.fakes import Fake, hits, sent
 from tests.support.client import COMMAND, variables
 from tests.support.http import Response
@@ -89,6 +89,4 @@ def test_clear_all_removes_what_we_wrote_and_nothing_else(run, folder, tmp_path)
 @pytest.mark.anyio
 async def test_clear_all_knows_every_file_of_a_prepared_sandbox(server, sandbox_cache):
     assert not (await server.javascript("1")).is_error
-    names = [path.name for path in (sandbox_cache / "sandbox").iterdir()]
-    assert names
-    assert [name for name in names if not _SANDBOX_FILE.fullmatch(name)] == []
+    assert cached_files(sandbox_cache) == sorted((sandbox_cache / "sandbox").iterdir()) != []

@@ -6,7 +6,6 @@ To the server:    {"stage": text} any number of times, then {"error": text or nu
 
 from __future__ import annotations
 
-import hashlib
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -98,9 +97,7 @@ class _Builder:
         anchors = runtime.driver.initialize(machine)
         if left_open := machine.descriptors.save():
             raise RuntimeError(f"an image cannot hold open files: {left_open}")
-        memory = machine.view(0, machine.memory_bytes)
-        sha256 = hashlib.sha256(memory).hexdigest()
-        self._artifacts.publish(self._artifacts.image_key, memory, sha256=sha256, anchors=anchors)
+        self._artifacts.publish_image(machine.view(0, machine.memory_bytes), anchors)
 
 
 def main() -> None:

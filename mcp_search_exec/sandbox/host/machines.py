@@ -22,7 +22,7 @@ class Machines:
     def __init__(self) -> None:
         self._runtimes: dict[str, Runtime] = {}
         self._spares: dict[str, tuple[Build, Machine]] = {}
-        self._resident: tuple[tuple[Build, str | None], Resumed] | None = None
+        self._resident: tuple[tuple[Build, str, str], Resumed] | None = None
 
     @property
     def has_resident(self) -> bool:
@@ -32,7 +32,8 @@ class Machines:
         """A machine for the job, with its files attached. The caller closes it, or `keep`s it."""
         if job.turn is None or job.turn.expected_state is None:
             return Resumed(self._fresh(job), 0, [])
-        if self._resident and self._resident[0] == (job.build, job.turn.expected_state):
+        wanted = (job.build, job.turn.expected_state, job.turn.files_version)
+        if self._resident and self._resident[0] == wanted:
             (_, resident), self._resident = self._resident, None
             return resident
         machine = self._copy_image(job)
@@ -44,7 +45,7 @@ class Machines:
             return Resumed(self._fresh(job), 0, [])
         notes = []
         if restored.lost_files:
-            names = shorten(", ".join(restored.lost_files), 200)
+            names = shorten(", ".join(dict.fromkeys(restored.lost_files)), 200)
             notes.append(f"Open again what was left open and has changed since: {names}.")
         return Resumed(machine, restored.call, notes)
 
@@ -52,7 +53,8 @@ class Machines:
         """Hold a session's machine, so that its next call needs no restore."""
         assert job.turn
         self.drop_resident()
-        self._resident = (job.build, job.turn.new_state), Resumed(machine, job.turn.number, [])
+        held = (job.build, job.turn.new_state, job.turn.files_version)
+        self._resident = held, Resumed(machine, job.turn.number, [])
 
     def drop_resident(self) -> None:
         if self._resident:

@@ -1,7 +1,8 @@
 """A sandbox worker process. It runs one job at a time.
 
 From the server:  {"run": job}, {"warm": job}, {"answers": [...]}
-To the server:    {"report": ...}, {"output": ...}, {"web": [...]}, {"saved": bytes}, {"unloadable"}
+To the server:    {"output"} and {"web", "within_s"} while a job runs; then {"report"}, and in a
+                  session {"saved", "size"}; or only {"unloadable"}
 """
 
 from __future__ import annotations
@@ -90,14 +91,16 @@ class _Worker:
             machine.close()
             shutil.rmtree(job.folder, ignore_errors=True)
             return
+        saved = False
         if report.finished:
             self._machines.keep(machine, job)
             # With the disk full, the older checkpoint stands; a call that falls back on it is told.
             with suppress(OSError):
                 save_checkpoint(machine, job.build, job.turn)
+                saved = True
         else:
             machine.close()
-        self._channel.send({"saved": folder_bytes(Path(job.turn.checkpoint).parent)})
+        self._channel.send({"saved": saved, "size": folder_bytes(Path(job.turn.checkpoint).parent)})
 
     def _execute(self, resumed: Resumed, job: Job) -> tuple[Report, bytes]:
         machine, program = resumed.machine, job.program

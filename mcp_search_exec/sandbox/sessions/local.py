@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -10,12 +9,10 @@ from dataclasses import dataclass, field
 import anyio
 from cachetools import LRUCache
 
+from ..preparation import Preparation
 from ..scratch import Scratch, remove_folder
-from .session import Session
+from .session import Session, expiry_note, reason_to_expire
 
-MAX_IDLE_S = 24 * 3600
-MAX_SESSIONS_PER_USER = 200
-MAX_BYTES_PER_USER = 4 << 30
 _REMEMBERED_EXPIRIES = 10_000
 
 
@@ -34,6 +31,9 @@ class LocalSessions:
         self._scratch = scratch
         self._slots: dict[str, dict[str, _Slot]] = {}  # by user and name, least recently used first
         self._expired: LRUCache[tuple[str, str], str] = LRUCache(_REMEMBERED_EXPIRIES)
+
+    async def align_image(self, preparation: Preparation) -> None:
+        """There is only this server's."""
 
     @asynccontextmanager
     async def open(self, user: str, name: str, *, reset: bool) -> AsyncIterator[Session]:
@@ -66,20 +66,11 @@ class LocalSessions:
         for name, slot in list(slots.items()):
             if slot.callers or slot.session is None:
                 continue
-            if time.time() - slot.session.last_used > MAX_IDLE_S:
-                reason = f"it was unused for {MAX_IDLE_S // 3600} h"
-            elif len(slots) > MAX_SESSIONS_PER_USER:
-                reason = f"only the {MAX_SESSIONS_PER_USER} most recent sessions are kept"
-            elif total_bytes > MAX_BYTES_PER_USER and len(slots) > 1:
-                reason = f"sessions may take {MAX_BYTES_PER_USER >> 30} GB in all"
-            else:
+            reason = reason_to_expire(slot.session.last_used, len(slots), total_bytes)
+            if reason is None:
                 break
             del slots[name]
             self._expired[user, name] = reason
             total_bytes -= slot.session.size
             evicted.append(slot.session)
         return evicted
-
-
-def expiry_note(reason: str) -> str:
-    return f"The earlier session of this name expired ({reason}); its variables and files are gone."

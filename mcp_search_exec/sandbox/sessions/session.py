@@ -12,6 +12,12 @@ from typing import Protocol
 from ...text import describe_duration
 from ..guests import Guest
 from ..job import Report, Turn
+from ..preparation import Preparation
+
+MAX_IDLE_S = 24 * 3600
+IDLE_REASON = "it was unused for 24 h"
+MAX_SESSIONS_PER_USER = 200
+MAX_BYTES_PER_USER = 4 << 30
 
 
 @dataclass
@@ -23,6 +29,7 @@ class Session:
     calls: int = 0
     last_used: float = 0
     size: int = 0
+    files_version: str = ""  # changes when the files are replaced by another replica's
     # For each guest, the id of its variables as they stand and the call that left them so.
     states: dict[str, tuple[str, int]] = field(default_factory=dict)
     # What the next reply must say, because it happened when nobody was listening.
@@ -32,15 +39,13 @@ class Session:
     def files(self) -> Path:
         return self.folder / "files"
 
-    def state(self, guest: Guest) -> str | None:
-        return self.states[guest.name][0] if guest.name in self.states else None
-
     def next_turn(self, guest: Guest) -> Turn:
         checkpoint = str(self.folder / f"{guest.name}.checkpoint")
-        return Turn(checkpoint, self.state(guest), secrets.token_hex(8), self.calls + 1)
+        expected = self.states[guest.name][0] if guest.name in self.states else None
+        return Turn(checkpoint, expected, secrets.token_hex(8), self.calls + 1, self.files_version)
 
-    def record(self, guest: Guest, turn: Turn, report: Report) -> list[str]:
-        """Add a call to the history. Gives the notes for its reply."""
+    def record(self, guest: Guest, turn: Turn, report: Report) -> Report:
+        """Add a call to the history, and to its report the notes that the caller needs."""
         if self.calls:
             idle = describe_duration(max(time.time() - self.last_used, 0))
             notes = [f'Session "{self.name}": call {turn.number}, last used {idle} ago.']
@@ -60,7 +65,7 @@ class Session:
         else:
             notes.append(_rollback(guest, resumed))
         self.calls, self.last_used, self.untold = turn.number, time.time(), []
-        return notes
+        return report._replace(notes=[*notes, *report.notes])
 
     def record_cancelled(self, guest: Guest) -> None:
         self.calls, self.last_used = self.calls + 1, time.time()
@@ -76,10 +81,29 @@ def _rollback(guest: Guest, call: int) -> str:
     return f"{guest.label} variables were rolled back to {point}; files stay as written."
 
 
+def reason_to_expire(last_used: float, count: int, total_bytes: int) -> str | None:
+    """Why a user's least recently used session must go, given how much they have in all."""
+    if time.time() - last_used > MAX_IDLE_S:
+        return IDLE_REASON
+    if count > MAX_SESSIONS_PER_USER:
+        return f"only the {MAX_SESSIONS_PER_USER} most recent sessions are kept"
+    if total_bytes > MAX_BYTES_PER_USER and count > 1:
+        return f"sessions may take {MAX_BYTES_PER_USER >> 30} GB in all"
+    return None
+
+
+def expiry_note(reason: str) -> str:
+    return f"The earlier session of this name expired ({reason}); its variables and files are gone."
+
+
 class SessionStore(Protocol):
     @property
     def saves_before_reply(self) -> bool:
         """Whether a call is answered only once `open` has been left, and so the session stored."""
+        ...
+
+    async def align_image(self, preparation: Preparation) -> None:
+        """Make a guest's image the one that this store's checkpoints are taken against."""
         ...
 
     def open(self, user: str, name: str, *, reset: bool) -> AbstractAsyncContextManager[Session]:

@@ -1,0 +1,1 @@
+"""What replicas share through Redis. Imported only when REDIS_URL is set."""

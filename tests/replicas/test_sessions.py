@@ -1,0 +1,170 @@
+"""Any replica continues any session, and none misreads or overwrites what another stored."""
+
+import random
+from functools import partial
+
+import anyio
+import pytest
+
+from mcp_search_exec import SandboxError, Toolbox
+from mcp_search_exec.replicas import lock
+from mcp_search_exec.replicas.copies import Copy, missing
+from mcp_search_exec.sandbox.artifacts import Artifacts
+from mcp_search_exec.sandbox.guests import JAVASCRIPT
+from mcp_search_exec.sandbox.sessions import session as session_module
+from tests.support.sandbox import borrow_build, until
+
+pytestmark = pytest.mark.anyio
+
+
+def js(tools, code, session="s", **options):
+    return tools.execute(code, language="js", session=session, **options)
+
+
+async def test_replicas_take_turns_with_variables_files_and_open_files(replicas):
+    async with replicas({}, {}) as (a, b):
+        await a.execute("import os; n = 1; os.mkdir('d'); log = open('d/log', 'w')", session="s")
+        for tools in (b, a, a, b):
+            await tools.execute(
+                "n += 1; log.write(str(n)); open('n', 'w').write(str(n))", session="s"
+            )
+        await a.execute("os.rename('n', 'm')", session="s")
+        run = await b.execute(
+            "n, open('d/log').read(), open('m').read(), os.listdir()", session="s"
+        )
+        emptied = await a.execute("import os; 'n' in dir(), os.listdir()", session="s", reset=True)
+
+    assert run.result == "(5, '2345', '5', ['d', 'm'])"
+    assert run.notes[0].startswith('Session "s": call 7')
+    assert (emptied.result, emptied.notes) == ("(False, [])", ('Session "s" is new.',))
+
+
+async def test_calls_on_two_replicas_never_overlap(replicas):
+    async with replicas({}, {}) as (a, b):
+        await js(a, "let n = 0")
+        async with anyio.create_task_group() as calls:
+            for tools in (a, b) * 10:
+                calls.start_soon(js, tools, "n++")
+
+        assert (await js(b, "n")).result == "20"
+
+
+async def test_replicas_that_built_different_images_settle_on_one(
+    replicas, tmp_path, sandbox_cache
+):
+    async with Toolbox() as tools:
+        await tools.execute("1", language="js")
+    borrow_build(sandbox_cache, tmp_path / "other", "javascript")
+    other = Artifacts(tmp_path / "other", JAVASCRIPT, None)
+    image = other.find(other.image_key)
+    other.publish_image(image.path.read_bytes() + bytes(1 << 16), image.details["anchors"])
+
+    async with replicas({}, {"cache_dir": tmp_path / "other"}) as (a, b):
+        await js(a, "let n = 41")
+
+        assert (await js(b, "n + 1")).result == "42"
+
+    assert other.find(other.image_key).details == image.details
+
+
+async def test_a_time_out_on_one_replica_is_rolled_back_on_the_other(replicas):
+    async with replicas({}, {}) as (a, b):
+        await js(a, "let n = 41")
+        await js(a, "n = 0; require('fs').writeFileSync('f', '1'); for (;;);", timeout_s=0.5)
+
+        assert (await js(b, "n + +require('fs').readFileSync('f', 'utf8')")).result == "42"
+
+
+async def test_a_holder_whose_lock_has_lapsed_cannot_write(replicas, redis, tmp_path):
+    (lent := tmp_path / "lent").mkdir()
+    slow = """n = 1000; console.log("ran"); fs = require("fs");
+        fs.writeFileSync("/mnt/lent/on", "");
+        while (!fs.existsSync("/mnt/lent/go")) await new Promise(r => setTimeout(r, 10))"""
+
+    async def overtake():
+        await until((lent / "on").exists)
+        redis.client.delete(redis.key("lock:*"))
+        await js(b, "n += 1")
+        (lent / "go").touch()
+
+    async with replicas({"writable_mounts": lent}, {}) as (a, b):
+        await js(a, "var n = 41")
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(overtake)
+            late = await js(a, slow)
+
+        assert (late.ok, late.stdout) == (False, "ran\n")
+        assert "lost its hold on the session" in late.error
+        assert [(await js(tools, "n")).result for tools in (a, b)] == ["42", "42"]
+
+
+async def test_a_long_call_keeps_its_lock(replicas, monkeypatch):
+    monkeypatch.setattr(lock, "LIFE_S", 2)
+    async with replicas({}) as [a]:
+        assert (await js(a, "await new Promise(r => setTimeout(r, 3000))")).ok
+
+
+@pytest.mark.parametrize("harmed", ["record", "contents"])
+async def test_a_damaged_session_is_reported(replicas, redis, harmed):
+    async with replicas({}, {}) as (a, b):
+        await js(a, "let n = 41")
+        key = redis.key("session:*")
+        for name in redis.client.hkeys(key):
+            if (name == b"record") == (harmed == "record"):
+                redis.client.hset(key, name, redis.client.hget(key, name)[:-20])
+
+        run = await js(b, "typeof n === 'undefined'")
+
+    assert run.result == "true"
+    assert "its copy in Redis was damaged" in run.notes[1]
+
+
+async def test_everything_expires_and_the_caller_is_told(replicas, redis, monkeypatch):
+    monkeypatch.setattr(session_module, "MAX_SESSIONS_PER_USER", 2)
+    async with replicas({}, {}) as (a, b):
+        for name in ("oldest", "second", "third"):
+            await js(a, "let n = 1", session=name)
+        crowded_out = await js(b, "typeof n === 'undefined'", session="oldest")
+        assert all(redis.client.ttl(key) > 0 for key in redis.client.keys("*"))
+        redis.client.delete(*redis.client.keys("*:session:*"))
+        aged = await js(a, "typeof n === 'undefined'", session="third")
+
+    assert (crowded_out.result, aged.result) == ("true", "true")
+    assert "only the 2 most recent sessions are kept" in crowded_out.notes[1]
+    assert "unused for 24 h" in aged.notes[1]
+
+
+async def test_without_redis_fresh_calls_work_and_sessions_fail_clearly(replicas, redis, caplog):
+    async with replicas({}) as [a]:
+        await js(a, "let n = 41")
+        redis.stop()
+
+        assert (await js(a, "6 * 7", session=None)).result == "42"
+        with pytest.raises(
+            SandboxError, match="Sessions are unavailable: Redis cannot be"
+        ) as raised:
+            await js(a, "n")
+
+    assert "canary" not in caplog.text + str(raised.value)
+
+
+def test_a_copy_can_be_made_to_match_any_other(tmp_path):
+    draw = random.Random(3)
+    follower = Copy(tmp_path / "follower")
+    for round in range(40):
+        folder = tmp_path / str(round)
+        folder.mkdir()
+        for _ in range(6):
+            path = folder.joinpath(*draw.choices("ab", k=draw.randint(1, 3)))
+            create = partial(path.write_bytes, draw.choice([b"", b"1", b"2"]))
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                draw.choice([create, path.mkdir])()
+            except OSError:
+                continue  # The name is taken by the other kind of thing.
+        leader = Copy(folder)
+        target, current = leader.scan(), follower.scan()
+
+        follower.update(current, target, leader.pack(target, missing(current, target)))
+
+        assert follower.scan() == target
