@@ -1,0 +1,134 @@
+"""`web` in both languages, through a real client, server and sandbox."""
+
+import threading
+
+import pytest
+
+from tests.support.client import connect
+from tests.support.http import Response
+from tests.support.small_web import SmallWeb
+
+pytestmark = pytest.mark.anyio
+
+each_language = pytest.mark.parametrize("language", ["python", "javascript"])
+
+TABLE = {
+    "python": """
+import re
+from web import fetch, search
+for page in fetch([hit["url"] for hit in search("zeppelin", num_results=10)]):
+    print(page["title"], re.search(r"costs (\\d+)", page["text"])[1], len(page["text"]), sep=" | ")
+""",
+    "javascript": """
+const hits = await web.search("zeppelin", { num_results: 10 });
+for (const { title, text } of await web.fetch(hits.map((hit) => hit.url)))
+  console.log([title, text.match(/costs (\\d+)/)[1], text.length].join(" | "));
+""",
+}
+LENGTHS = {
+    "python": """
+from web import fetch
+for url in URLS:
+    try:
+        print(len(fetch(url)["text"]))
+    except Exception as error:
+        print("caught", error)
+""",
+    "javascript": """
+for (const url of URLS)
+  try { console.log((await web.fetch(url)).text.length); }
+  catch (error) { console.log("caught", error.message); }
+""",
+}
+FAILURES = {
+    "python": 'from web import fetch\nprint(*(p["error"] for p in fetch(URLS) if "error" in p))',
+    "javascript": "console.log(...(await web.fetch(URLS)).flatMap((page) => page.error ?? []))",
+}
+
+
+@pytest.fixture(scope="module")
+def web():
+    with SmallWeb() as web:
+        yield web
+
+
+@pytest.fixture(scope="module")
+async def server(web):
+    async with connect(**web.env) as connection:
+        yield connection
+
+
+async def run(server, programs, language, urls=(), **arguments):
+    code = programs[language].replace("URLS", repr(list(urls)))
+    return await server.call("execute_code", code=code, language=language, **arguments)
+
+
+@each_language
+async def test_one_call_searches_reads_ten_pages_and_prints_a_small_table(
+    web, server, language, monkeypatch
+):
+    # A page is served only while another request is open too.
+    monkeypatch.setattr(web, "before_page", threading.Barrier(2, timeout=20).wait)
+    answer = await run(server, TABLE, language)
+    assert not answer.is_error, answer.text
+    rows = [line.split(" | ") for line in answer.text.splitlines() if " | " in line]
+    assert [row[:2] for row in rows] == [[f"Page {n}", f"{n}00"] for n in range(1, 11)]
+    assert len(answer.text) < 0.05 * sum(int(row[2]) for row in rows)
+
+
+@each_language
+async def test_errors_can_be_caught_and_the_guard_still_applies(web, server, serve, language):
+    private = serve(lambda _: Response("private"))
+    urls = [*web.links[:2], f"{web.url}/gone", private.url]
+    answer = await run(server, LENGTHS, language, urls)
+    assert not answer.is_error, answer.text
+    _, first, second, missing, refused = answer.text.splitlines()
+    assert min(int(first), int(second)) > 10_000
+    assert missing.startswith("caught")
+    assert "404" in missing
+    assert "FETCH_ALLOW" in refused
+    assert private.requests == []
+
+
+@each_language
+async def test_only_the_item_past_the_budget_fails(web, server, language):
+    answer = await run(server, FAILURES, language, web.links[:1] * 51)
+    assert answer.text.count("budget of 50 fetches") == 1
+
+
+@each_language
+async def test_the_calls_deadline_covers_the_waiting(web, server, language):
+    answer = await run(server, LENGTHS, language, [f"{web.url}/hang"], timeout_s=1)
+    assert answer.is_error
+    assert "1 s" in answer.text
+    assert not (await run(server, LENGTHS, language, web.links[:1])).is_error
+
+
+@pytest.mark.parametrize(
+    ("language", "code"),
+    [
+        ("python", "import requests\nrequests.get(URLS[0]).text"),
+        ("python", "from urllib.request import urlopen\nurlopen(URLS[0]).read()"),
+        ("javascript", "await (await fetch(URLS[0])).text()"),
+    ],
+)
+async def test_the_usual_http_clients_point_to_web(web, server, language, code):
+    answer = await run(server, {language: code}, language, web.links)
+    assert answer.is_error
+    assert "web.fetch" in answer.text or "from web import" in answer.text
+
+
+@pytest.mark.parametrize(
+    ("mounted", "code_web", "is_on"),
+    [(False, "false", False), (True, "", False), (True, "1", True)],
+)
+async def test_the_switch_and_the_description_agree(web, tmp_path, mounted, code_web, is_on):
+    async with connect(**web.env, code_web=code_web, mounts=tmp_path if mounted else "") as server:
+        tools = {tool.name: tool for tool in (await server.client.list_tools()).tools}
+        assert ("web.fetch" in tools["execute_code"].description) == is_on
+        assert tools["execute_code"].annotations.open_world_hint == is_on
+        before = len(web.requests)
+        for language in LENGTHS:
+            answer = await run(server, LENGTHS, language, web.links[:1])
+            assert ("CODE_WEB" not in answer.text) == is_on
+        assert len(web.requests) - before == (2 if is_on else 0)
