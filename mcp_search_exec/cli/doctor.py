@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import platform
+import secrets
 import shutil
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import metadata
@@ -16,6 +16,7 @@ import anyio
 import click
 
 from .. import net
+from ..cache.store import StoreError
 from ..caller import Caller
 from ..client_files import files_in_use
 from ..clients.catalog import CLIENTS, ENTRY_NAME, Client
@@ -175,8 +176,10 @@ async def _check_sandbox(report: _Report, settings: Settings) -> None:
 def _check_folders(report: _Report, settings: Settings) -> None:
     report.heading("Cache and output")
     _check_folder(report, "cache", settings.cache_dir, "CACHE_DIR")
-    lifetime = f"kept for {settings.cache_ttl_s:g} s" if settings.cache_ttl_s else "not kept"
-    report.info(f"search results and pages are {lifetime}")
+    if settings.cache_ttl_s:
+        anyio.run(_check_results, report, _only("fetch_page", settings))
+    else:
+        report.info("searches and pages are not cached")
     if "execute_code" not in settings.tools:
         return
     for guest in GUESTS.values():
@@ -190,10 +193,25 @@ def _check_folders(report: _Report, settings: Settings) -> None:
         _check_folder(report, "output", folder, "OUTPUT_DIR")
 
 
+async def _check_results(report: _Report, settings: Settings) -> None:
+    try:
+        async with Toolbox(settings) as toolbox:
+            kinds = (await toolbox._cache.stats()).values()
+    except StoreError as error:
+        setting = PREFIX + ("REDIS_URL" if settings.redis_url else "CACHE_DIR")
+        report.fault(f"{error}. Check {setting}, or stop whatever has the cache locked.")
+    else:
+        size = describe_size(sum(kind.size_bytes for kind in kinds))
+        report.ok(f"cached searches and pages: {sum(kind.entries for kind in kinds)} ({size})")
+
+
 def _check_folder(report: _Report, label: str, folder: Path, setting: str) -> None:
     nearest = next(filter(os.path.exists, (folder, *folder.parents)), folder)
     try:
-        tempfile.TemporaryFile(dir=nearest).close()
+        # Not tempfile, which on Windows retries almost for ever in a folder that is denied to it.
+        probe = nearest / f".{APP_NAME}-{secrets.token_hex(4)}"
+        probe.touch(exist_ok=False)
+        probe.unlink()
         free = describe_size(shutil.disk_usage(nearest).free)
     except OSError as error:
         report.fault(

@@ -18,10 +18,14 @@ REFERENCE = re.compile(r"\$\{|^\$\w+")
 _OTHER_SOURCES = {"envFile", "env_vars"}
 
 
+def literal(env: Mapping[str, str]) -> dict[str, str]:
+    """The variables whose values do not wait for the client."""
+    return {name: value for name, value in env.items() if not REFERENCE.search(value)}
+
+
 def entry_settings(env: Mapping[str, str]) -> Settings:
     """The settings that these variables give alone. Raises `SettingsError` as a launch would."""
-    literal = {name: value for name, value in env.items() if not REFERENCE.search(value)}
-    settings = Settings(env=dict.fromkeys(os.environ, "") | literal)
+    settings = Settings(env=dict.fromkeys(os.environ, "") | literal(env))
     anyio.run(_open, settings)
     return settings
 
@@ -32,7 +36,7 @@ def checked_settings(config: ConfigFile, added: Mapping[str, str]) -> Settings |
     try:
         return entry_settings(env)
     except SettingsError:
-        if _OTHER_SOURCES & config.entry.keys() or any(map(REFERENCE.search, env.values())):
+        if _OTHER_SOURCES & config.entry.keys() or literal(env) != env:
             return None
         raise
 

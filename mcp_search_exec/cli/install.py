@@ -23,7 +23,7 @@ from ..errors import InputError, SettingsError, ToolError
 from ..settings import APP_NAME, PREFIX, Settings
 from ..text import scrub
 from . import variables
-from .entries import REFERENCE, checked_settings, entry_settings
+from .entries import REFERENCE, checked_settings, entry_settings, literal
 
 _CACHE_DIR = f"{PREFIX}CACHE_DIR"
 _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
@@ -60,9 +60,9 @@ def command(name: str, print_only: bool, config: Path | None, assignments: Seque
     if config and config.name == ".mcp.json":  # Several clients read it, all in this one form.
         client = replace(client, section="mcpServers")
     if print_only:
-        if not any(map(REFERENCE.search, env.values())):
+        if literal(env) == env:
             entry_settings(env)
-        click.echo(client.render(client.entry(lasting_command(), env)), nl=False)
+        click.echo(client.render(client.entry(lasting_command(), _with_cache(env, {}))), nl=False)
         return
     paths = [Path(_absolute(str(config)))] if config else files_in_use(name)
     _install(client, paths, env)
@@ -70,29 +70,30 @@ def command(name: str, print_only: bool, config: Path | None, assignments: Seque
 
 def _install(client: Client, paths: Sequence[Path], given: Mapping[str, str]) -> None:
     launch = lasting_command()
-    entries, sandboxes = {}, {}
+    entries, to_warm = {}, []
     # Whatever can be refused is refused before the wait.
     for path in paths:
-        with _or_print(client, path, client.entry(launch, given)):
+        with _or_print(client, path, client.entry(launch, _with_cache(given, {}))):
             config = ConfigFile(client, path)
-            env = {**_shell_cache(config), **given}
-            entries[path] = client.entry(launch, env)
+            added = _with_cache(given, config.env)
+            entries[path] = client.entry(launch, added)
             config.with_entry(entries[path])
         try:
-            settings = checked_settings(config, env)
+            settings = checked_settings(config, added)
         except SettingsError as error:
             raise SettingsError(f"{error} Mend it with --env; {path} was not changed.") from None
-        if settings is None:
+        env = config.env | added
+        if settings is None or REFERENCE.search(env.get(_CACHE_DIR, "")):
             _note(f"{client.label} fills in some settings, so the server will prepare at launch.")
-        elif "execute_code" in settings.tools:
-            sandboxes[settings.cache_dir] = settings
-    for settings in sandboxes.values():
-        _warm_up(launch, settings)
+        elif "execute_code" in settings.tools and env not in to_warm:
+            to_warm.append(env)
+    for each in to_warm:
+        _warm_up(launch, each)
     for path, entry in entries.items():
         with _or_print(client, path, entry):
             config = ConfigFile(client, path)  # afresh, as a running client may have written it
             _write(config, entry)
-    if unseen := sorted(_set_in_shell() - config.env.keys() - env.keys()):
+    if unseen := sorted(_set_in_shell() - env.keys()):
         _note(
             f"{client.label} may not see these variables of your shell: {', '.join(unseen)}. "
             "To add one to the entry, run this again with --env NAME."
@@ -125,24 +126,23 @@ def _or_print(client: Client, path: Path, entry: Mapping[str, Any]) -> Iterator[
         ) from None
 
 
-def _warm_up(launch: Sequence[str], settings: Settings) -> None:
-    """Through the entry's own command, which may be another copy with another wasmtime."""
-    env = {**get_default_environment(), _CACHE_DIR: str(settings.cache_dir)}
-    if settings.guest_dir:
-        env[f"{PREFIX}GUEST_DIR"] = str(settings.guest_dir)
-    if subprocess.call([*launch, "warmup"], stdin=subprocess.DEVNULL, env=env):
+def _warm_up(launch: Sequence[str], env: Mapping[str, str]) -> None:
+    """Runs the entry as a client would, since it may be another copy with another cache."""
+    bare = get_default_environment() | literal(env)
+    if subprocess.call([*launch, "warmup"], stdin=subprocess.DEVNULL, env=bare):
         raise ToolError(
             f"No entry was written, because `{APP_NAME} warmup` failed. Mend the fault above, or "
             f"do without the sandbox: --env {PREFIX}TOOLS=web_search,fetch_page"
         )
 
 
-def _shell_cache(config: ConfigFile) -> dict[str, str]:
+def _with_cache(given: Mapping[str, str], existing: Mapping[str, str]) -> dict[str, str]:
     """Pins a cache that this shell has moved, since only some clients pass the shell's on."""
     moved = {name: os.environ.get(name, "") for name in (_CACHE_DIR, "XDG_CACHE_HOME")}
-    if _CACHE_DIR in config.env or not any(moved.values()):
-        return {}
-    return {_CACHE_DIR: str(Settings(env=dict.fromkeys(os.environ, "") | moved).cache_dir)}
+    if moved.keys() & {*given, *existing} or not any(moved.values()):
+        return dict(given)
+    folder = Settings(env=dict.fromkeys(os.environ, "") | moved).cache_dir
+    return {**given, _CACHE_DIR: str(folder)}
 
 
 def _set_in_shell() -> set[str]:

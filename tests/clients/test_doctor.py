@@ -67,7 +67,7 @@ def test_other_programs_variables_are_left_alone(user):
         ({"memory_mb": "lots"}, "MCP_SEARCH_EXEC_MEMORY_MB is not valid"),
         ({"providers": "brave"}, "needs BRAVE_API_KEY"),
         ({"SSL_CERT_FILE": __file__}, "holds no PEM certificate"),
-        ({"cache_dir": f"{__file__}/cache"}, "Set MCP_SEARCH_EXEC_CACHE_DIR"),
+        ({"cache_dir": f"{__file__}/cache", "cache_ttl_s": 60}, "Set MCP_SEARCH_EXEC_CACHE_DIR"),
         ({"tools": "execute_code", "mounts": __file__}, "is not a folder"),
     ],
 )
@@ -90,6 +90,13 @@ def test_only_online_tries_each_provider(user, serve):
     assert "tavily (with TAVILY_API_KEY)" in faults(done)
     assert "searxng answered" in done.stdout
     assert SECRET not in done.output
+
+
+def test_the_cached_results_are_counted(user, serve):
+    search = serve(lambda _: Response({"results": [{"title": "A", "url": "https://example.org/"}]}))
+    user.export(NO_SANDBOX | variables(SEARXNG_URL=search.url, cache_dir=user.home, cache_ttl_s=60))
+    user.run("search", "anything")
+    assert "cached searches and pages: 1 (" in user.run("doctor").stdout
 
 
 @pytest.mark.parametrize(

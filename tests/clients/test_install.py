@@ -169,7 +169,7 @@ def test_no_entry_is_written_if_the_sandbox_cannot_be_prepared(user, config):
 @pytest.mark.parametrize(("client", "parse"), [("zed", json.loads), ("codex", tomllib.loads)])
 def test_print_gives_a_whole_file_and_writes_nothing(user, client, parse):
     done = user.run("install", client.upper(), "--print", "-e", f"TAVILY_API_KEY={KEY}")
-    assert parse(done.stdout)[SECTIONS[client]]["search-exec"]["env"] == {"TAVILY_API_KEY": KEY}
+    assert parse(done.stdout)[SECTIONS[client]]["search-exec"]["env"]["TAVILY_API_KEY"] == KEY
     assert not list(user.home.iterdir())
 
 
