@@ -33,7 +33,7 @@ async def outcome(server, snippet):
     return answer.text if WARNING in answer.text else sections["result"]
 
 
-@pytest.mark.parametrize("name", ["numpy", "libraries", "everyday", "language"])
+@pytest.mark.parametrize("name", ["numpy", "libraries", "everyday", "programs", "language"])
 async def test_snippets_give_what_they_give_on_a_desktop(server, name):
     expected = recorded(name)
     assert {snippet: await outcome(server, snippet) for snippet in expected} == expected
@@ -62,7 +62,7 @@ async def test_a_name_that_held_a_number_may_later_hold_a_mask(server):
 async def test_the_callers_own_modules_are_64_bit_and_leave_no_bytecode(server):
     answer = await server.python(
         "open('sums.py', 'w').write('import num' + 'py as n\\ntotal = n.arange(100000).sum()')\n"
-        "import os, sys; sys.path.append(os.getcwd())\n"
+        "import os\n"
         "import sums; print(sums.total, os.listdir())"
     )
     assert "4999950000 ['sums.py']" in answer.text
@@ -72,6 +72,11 @@ async def test_code_that_uses_no_numpy_is_not_rewritten(server):
     code = "def f(g, a): return g(a * a)\nprint('names:', f.__code__.co_names)"
     assert "names: ()" in (await server.python(code)).text
     assert "names: ()" not in (await server.python("import numpy\n" + code)).text
+
+
+async def test_top_level_await_works_beside_numpy(server):
+    code = "import numpy as np\nasync def n(): return 10**5\nnp.arange(await n()).sum()"
+    assert "4999950000" in (await server.python(code)).text
 
 
 async def test_a_traceback_shows_the_callers_line_once(server):
@@ -90,6 +95,7 @@ LEAK = "import numpy as np, operator\nmask = np.arange(3) > 0\n"
         ("a = operator.mul(mask, 3)", "`a`"),
         ("a = {'k': operator.mul(mask, 3)}", "`a`"),
         ("operator.mul(mask, 3)", "the output"),
+        ("print(operator.mul(mask[1], 10**9))", "the output"),
         ("print([operator.mul(mask, 3)][0])", "the output"),
     ],
 )

@@ -8,6 +8,7 @@ nobody asked for, and is widened on sight.
 
 import ast
 import builtins
+import functools
 import re
 import sys
 from importlib.machinery import SourceFileLoader
@@ -19,7 +20,15 @@ from .names import Names
 from .syntax import Rewriter, hook_name
 
 _MENTION = re.compile(r"\b(?:numpy|pandas|scipy|sklearn|statsmodels|seaborn|pylab|np|pd)\b")
+_LETTER = re.compile(r"[^\W\d]")
 _LIBRARY_FOLDER = "/usr/"
+# Run while the image is made, so that no sandbox pays for filling caches and specialising bytecode.
+_TYPICAL_PROGRAM = """
+import numpy as np, pandas as pd
+table = pd.DataFrame({"k": ["a", "b"], "v": np.arange(2) * 2})
+table.groupby("k")["v"].sum().to_dict()
+"""
+_WARM_RUNS = 8
 _compile_module = SourceFileLoader.source_to_code
 
 _installed = False
@@ -41,6 +50,9 @@ def install() -> None:
     SourceFileLoader.source_to_code = _compile_callers_module
     sys.dont_write_bytecode = True  # Rewritten code must not be left for a desktop to load.
     _installed = True
+    if "pandas" in sys.modules:
+        for _ in range(_WARM_RUNS):
+            exec(_compile(_TYPICAL_PROGRAM, "<string>", "exec", {}), {})
 
 
 def rewrite(tree: ast.Module, namespace: dict[str, Any], text: str | None = None) -> ast.Module:
@@ -72,6 +84,11 @@ def _compile(text: str, filename: str, mode: str, namespace: dict[str, Any] | No
     return compile(tree, filename, mode, dont_inherit=True)
 
 
+@functools.lru_cache(256)
+def _compile_string(text: str, mode: str) -> CodeType:
+    return _compile(text.lstrip(" \t") if mode == "eval" else text, "<string>", mode, None)
+
+
 def _compile_text(function: object, *arguments: Any) -> tuple[Any, ...]:
     """What `eval` or `exec` should be given in place of `arguments`."""
     if function not in (eval, exec) or not arguments or not isinstance(arguments[0], str):
@@ -81,9 +98,10 @@ def _compile_text(function: object, *arguments: Any) -> tuple[Any, ...]:
         own = scopes[0].get("__builtins__", builtins)
         if own is not builtins and own is not vars(builtins):
             return arguments  # The hooks would not be found.
+    if not _LETTER.search(text):
+        return arguments
     try:
-        text = text.lstrip(" \t") if function is eval else text
-        return _compile(text, "<string>", function.__name__, None), *scopes
+        return _compile_string(text, function.__name__), *scopes
     except (SyntaxError, ValueError, RecursionError):
         return arguments  # If the fault is in the text, the function itself will report it.
 

@@ -8,12 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from .rules import Call, Rule, rules_for
+from .catalog import rules_for
+from .rules import Call, Rule
 from .values import SETTLED_TYPES, family, is_narrow, narrow, widen, widen_array
 from .vocabulary import words
 
-_LIBRARIES = words("numpy pandas scipy sklearn networkx")
-_DTYPE_KEYWORDS = words("dtype otypes formats output column_dtypes")
+_LIBRARIES = ("numpy.", "pandas.", "scipy.", "sklearn.", "networkx.", "statsmodels.stats.")
+_LIBRARIES += ("matplotlib.pyplot.", "matplotlib.axes.")
+# The keywords of these are names that the caller chooses, even "dtype".
+_FREE_KEYWORDS = words("assign agg aggregate pipe add_node add_edge")
 # These change their first argument, so they must get the very object.
 _IN_PLACE = words("at put put_along_axis putmask place copyto fill_diagonal shuffle")
 # numpy and Cython have no class of error for this, so their words must do.
@@ -34,6 +37,7 @@ _AS_WRITTEN = {
 _FUNCTIONS = (FunctionType, MethodType, type(np.sum), type(np.random.default_rng))
 _BOUND = (MethodType, BuiltinFunctionType)
 _UNBOUND = (type(np.ndarray.sum), type(np.ndarray.__mul__))
+_REFUSED = object()
 
 _rules: dict[tuple[Any, ...], tuple[Rule, ...]] = {}
 _stand_ins: dict[tuple[str, int], CodeType] = {}
@@ -41,7 +45,7 @@ _stand_ins: dict[tuple[str, int], CodeType] = {}
 
 class _LibraryModules(dict[str | None, bool]):
     def __missing__(self, module: str | None) -> bool:
-        self[module] = str(module).partition(".")[0] in _LIBRARIES
+        self[module] = f"{module}.".startswith(_LIBRARIES)
         return self[module]
 
 
@@ -106,14 +110,14 @@ def _prepare(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]
     call.function, call.receiver, call.finish = function, receiver, widen
     call.arguments, call.keywords = list(arguments), keywords
     module = _module_of(function)
-    key = (module, getattr(function, "__name__", None), type(function), type(receiver))
+    name = getattr(function, "__name__", None)
+    key = (module, name, type(function), type(receiver))
     if (rules := _rules.get(key)) is None:
         rules = _rules[key] = rules_for(function, receiver, module)
     for rule in rules:
         rule(call)
-    for keyword in keywords:
-        if keyword in _DTYPE_KEYWORDS:
-            keywords[keyword] = call.read_dtype(keywords[keyword])
+    if "dtype" in keywords and name not in _FREE_KEYWORDS:
+        keywords["dtype"] = call.read_dtype(keywords["dtype"])
     return call
 
 
@@ -147,9 +151,6 @@ def _hide_own_frames(error: BaseException) -> None:
     ):
         entry = entry.tb_next
     error.__traceback__ = entry
-
-
-_REFUSED = object()
 
 
 def _retry(call: Call, invoke: Callable[..., Any]) -> Any:

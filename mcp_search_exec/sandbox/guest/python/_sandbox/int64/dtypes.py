@@ -9,6 +9,7 @@ import numpy as np
 WIDE = {np.long: np.int64, np.ulong: np.uint64}
 ASKED = {np.long: np.intc, np.ulong: np.uintc}
 
+_ACCUMULATORS = {"b": np.int64, "i": np.int64, "u": np.uint64}
 _CODES = {
     spelling: code
     for code, spellings in {
@@ -55,10 +56,16 @@ def widened_record(dtype: np.dtype) -> np.dtype | None:
     return np.dtype((dtype.type, [(name, WIDE.get(field.type, field)) for name, field in fields]))
 
 
-def accumulator(dtype: object) -> type | None:
+def accumulator(dtype: Any) -> type | str | None:
     """The type in which a desktop sums `dtype`, if that is wider than it would be here."""
-    if isinstance(dtype, np.dtype) and dtype.itemsize < 8:
-        return {"b": np.int64, "i": np.int64, "u": np.uint64}.get(dtype.kind)
+    if not isinstance(dtype, np.dtype):
+        return nullable_accumulator(dtype)
+    return _ACCUMULATORS.get(dtype.kind) if dtype.itemsize < 8 else None
+
+
+def nullable_accumulator(dtype: Any) -> str | None:
+    if hasattr(dtype, "numpy_dtype") and dtype.itemsize < 8:
+        return {"i": "Int64", "u": "UInt64"}.get(dtype.kind)
     return None
 
 

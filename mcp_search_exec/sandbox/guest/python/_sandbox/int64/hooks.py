@@ -1,5 +1,6 @@
 """The functions that rewritten code calls."""
 
+import functools
 import operator
 import sys
 from collections.abc import Sequence
@@ -41,7 +42,7 @@ class _Passed:
     """A library's function that the caller hands to `map`, `reduce` or the like."""
 
     def __init__(self, function: Any) -> None:
-        self.__wrapped__ = function
+        functools.update_wrapper(self, function, updated=())
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         return call_library(self.__wrapped__, *arguments, **keywords)

@@ -2,10 +2,14 @@
 
 from typing import Any
 
+import numpy as np
+
 from .values import family, is_narrow
 
 _MAX_NAMES = 3
 _MAX_ITEMS = 20
+# A smaller scalar is most likely an index or a count, rather than what an overflow left.
+_SAFE_TO_SQUARE = 46340
 _printed = False
 
 
@@ -19,7 +23,13 @@ def _holds_narrow(value: Any) -> bool:
     kind = family(value)
     if kind in ("sequence", "dict"):
         items = value.values() if kind == "dict" else value
-        return any(is_narrow(item) for item, _ in zip(items, range(_MAX_ITEMS), strict=False))
+        return any(_is_suspect(item) for item, _ in zip(items, range(_MAX_ITEMS), strict=False))
+    return _is_suspect(value)
+
+
+def _is_suspect(value: Any) -> bool:
+    if type(value) is np.long:
+        return abs(int(value)) > _SAFE_TO_SQUARE
     return is_narrow(value)
 
 

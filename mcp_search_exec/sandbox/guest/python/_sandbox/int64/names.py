@@ -41,6 +41,7 @@ class Names:
     def __init__(self, tree: ast.AST, namespace: dict[str, Any] | None) -> None:
         """`namespace` holds what earlier calls left, or is None where that cannot be known."""
         self.mentioned: set[str] = set()
+        self.imported_as: dict[str, str] = {}
         self._bindings: dict[str, list[ast.expr]] = defaultdict(list)
         self._anything_goes = namespace is None
         self._collect(tree)
@@ -146,6 +147,7 @@ class Names:
                     standard = _is_standard(getattr(node, "module", alias.name))
                     self._anything_goes |= alias.name == "*" and not standard
                     name = alias.asname or alias.name.partition(".")[0]
+                    self.imported_as[name] = alias.name
                     self._bindings[name].append(_ORDINARY if standard else _UNKNOWN)
             case ast.arg(name) | ast.MatchAs(name=str(name)):
                 self._bindings[name].append(_UNKNOWN)

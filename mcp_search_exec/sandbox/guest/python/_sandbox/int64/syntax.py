@@ -143,7 +143,9 @@ class Rewriter:
         if type(node.ctx) is ast.Load:
             if node.attr in vocabulary.NUMPY_NAMES:
                 return _hook("named", node, node, node.attr)
-            if node.attr in vocabulary.INT32_ATTRIBUTES and not self._repeated:
+            # In a loop, `date.year` is far more likely than `column.dt.year`.
+            worthwhile = not self._repeated or _last_name(node.value) in ("dt", "index")
+            if worthwhile and node.attr in vocabulary.INT32_ATTRIBUTES:
                 return _hook("int32", node, node)
         return node
 
@@ -152,7 +154,7 @@ class Rewriter:
         self._children(node)
         if len(node.ops) == 1 and type(node.ops[0]) in (ast.Eq, ast.NotEq, ast.In, ast.NotIn):
             left, right = node.left, node.comparators[0]
-            if _names_int(right) and type(left) is not ast.Constant:
+            if _names_int(right) and _last_name(getattr(left, "func", left)) != "type":
                 node.left = _hook("compared", left, left)
             elif _names_int(left) and type(node.ops[0]) in (ast.Eq, ast.NotEq):
                 node.comparators = [_hook("compared", right, right)]
@@ -162,8 +164,7 @@ class Rewriter:
         function, name = node.func, _last_name(node.func)
         as_written = self._names.is_ordinary(function) or _is_untouched_method(node)
         self._children(node)
-        if name in vocabulary.HIGHER_ORDER:
-            self._pass_functions(node, name)
+        self._pass_functions(node, self._names.imported_as.get(name, name))
         if type(function) is ast.Name:
             if name in ("eval", "exec") and node.args and not node.keywords:
                 arguments = _hook("source", node, copy(function), *node.args)
@@ -180,23 +181,24 @@ class Rewriter:
             return _hook("widen", node, node)  # It starts from 0, which turns masks into `long`.
         return node
 
-    def _pass_functions(self, node: ast.Call, receiver: str) -> None:
+    def _pass_functions(self, node: ast.Call, receiver: str | None) -> None:
         def passed(argument: ast.expr) -> ast.expr:
             if type(argument) in (ast.Name, ast.Attribute) and not self._names.is_builtin(argument):
-                return _hook("passed", argument, argument, receiver)
+                return _hook("passed", argument, argument, receiver or "")
             return argument
 
-        if receiver not in ("sorted", "min", "max", "sort") and node.args:
+        higher_order = receiver in vocabulary.HIGHER_ORDER
+        if higher_order and node.args:
             position = min(1, len(node.args) - 1) if receiver == "accumulate" else 0
             node.args[position] = passed(node.args[position])
         for keyword in node.keywords:
-            if keyword.arg in ("key", "func"):
+            if keyword.arg == "key" or (higher_order and keyword.arg == "func"):
                 keyword.value = passed(keyword.value)
 
     def _printed(self, node: ast.expr) -> ast.expr:
-        if type(node) in (ast.Attribute, ast.Subscript):
-            return _hook("printed", node, node)
-        return node
+        if type(node) is ast.Starred or self._names.is_plain(node):
+            return node
+        return _hook("printed", node, node)
 
     def _class_pattern(self, node: ast.match_case) -> ast.match_case:
         """`case np.int32():`"""

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .dtypes import ASKED, WIDE, accumulator, widened_record
+from .dtypes import ASKED, WIDE, widened_record
 from .names import PLAIN_TYPES
 
 _INT32 = np.iinfo(np.int32)
@@ -60,31 +60,26 @@ def is_narrow(value: object) -> bool:
     """Whether `value` is an array, matrix, series or frame that holds default integers."""
     if family(value) not in ("array", "pandas", "sparse"):
         return False
-    return any(isinstance(dtype, np.dtype) and _wide(dtype) for dtype in dtypes_of(value))
+    return any(map(_wide, dtypes_of(value)))
 
 
-def _cast(value: Any, choose: Callable[[np.dtype], Any]) -> Any:
+def cast(value: Any, choose: Callable[[Any], Any]) -> Any:
     """`value`, with each dtype for which `choose` gives another replaced by that."""
-    targets = {
-        dtype.char: target
-        for dtype in dtypes_of(value)
-        if isinstance(dtype, np.dtype) and (target := choose(dtype))
-    }
-    if not targets:
+    if not any(map(choose, dtypes_of(value))):
         return value
     if family(value) != "pandas" or value.ndim == 1:
-        return value.astype(*targets.values())
+        return value.astype(choose(value.dtype))
     frame = value.copy(deep=False)
     for position, dtype in enumerate(value.dtypes):
-        if target := targets.get(getattr(dtype, "char", None)):
+        if target := choose(dtype):
             frame.isetitem(position, value.iloc[:, position].astype(target))
     return frame
 
 
-def _wide(dtype: np.dtype) -> Any:
-    if dtype.names:
-        return widened_record(dtype)
-    return WIDE.get(dtype.type) if dtype.isnative else None
+def _wide(dtype: Any) -> Any:
+    if not isinstance(dtype, np.dtype) or not dtype.isnative:
+        return None
+    return widened_record(dtype) if dtype.names else WIDE.get(dtype.type)
 
 
 def widen_array(value: Any) -> Any:
@@ -95,23 +90,23 @@ def widen_array(value: Any) -> Any:
         return value.astype(target) if target else value
     if kind == "scalar":
         return WIDE[type(value)](value) if type(value) in WIDE else value
-    return _cast(value, _wide) if kind in ("pandas", "sparse") else value
+    return cast(value, _wide) if kind in ("pandas", "sparse") else value
 
 
-def widen(value: Any, convert: Callable[[Any], Any] = widen_array) -> Any:
+def widen(value: Any, convert: Callable[[Any], Any] = widen_array, depth: int = 3) -> Any:
     """As `widen_array`, and also for the parts of what a library has just returned."""
     kind = family(value)
-    if kind == "dict" and value and family(next(iter(value.values()))) != "other":
-        parts = {key: widen(part, convert) for key, part in value.items()}
-        return value if all(parts[key] is value[key] for key in value) else parts
-    if kind != "sequence":
+    if kind not in ("dict", "sequence"):
         return convert(value)
-    # A long list holds one kind of thing, and is most often Python's numbers from `tolist`.
-    if len(value) > 8 and family(_first_leaf(value)) == "other":
+    items = value.values() if kind == "dict" else value
+    # A long container holds one kind of thing: most often Python's numbers, from `tolist`.
+    if not depth or (len(value) > 8 and family(_first_leaf(next(iter(items)))) == "other"):
         return value
-    parts = [widen(part, convert) for part in value]
-    if all(new is old for new, old in zip(parts, value, strict=True)):
+    parts = [widen(part, convert, depth - 1) for part in items]
+    if all(new is old for new, old in zip(parts, items, strict=True)):
         return value
+    if kind == "dict":
+        return dict(zip(value, parts, strict=True))
     if type(value) in (list, tuple):
         return type(value)(parts)
     rebuilt = tuple.__new__(type(value), parts)
@@ -133,11 +128,6 @@ def keep_int32(value: Any) -> Any:
             return type(value)(data, index=value.index, name=value.name)
         return type(value)(data, name=value.name)
     return value
-
-
-def for_summing(value: Any) -> Any:
-    """A series, frame or sparse matrix, in the types in which a desktop would sum it."""
-    return _cast(value, accumulator)
 
 
 def _first_leaf(value: Any) -> Any:
@@ -186,10 +176,10 @@ def as_operand_pair(left: Any, right: Any) -> Sequence[Any]:
 def _beside(value: Any, other: Any) -> Any:
     kind = family(value)
     if type(value) in _SEQUENCES:
-        return as_data(value) if family(other) in ("array", "sparse") else value
+        return as_data(value) if family(other) in ("array", "pandas", "sparse") else value
     if type(other) is not int or kind in ("other", "dict", "sequence"):
         return widen_array(value)
-    return _cast(value, lambda dtype: np.int64 if dtype.kind == "b" else _wide(dtype))
+    return cast(value, lambda dtype: np.int64 if dtype == np.dtype(bool) else _wide(dtype))
 
 
 def narrow(value: Any) -> Any:

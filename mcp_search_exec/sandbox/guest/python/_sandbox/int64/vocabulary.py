@@ -32,8 +32,8 @@ UNTOUCHED_METHODS = words("""
 # With one argument these are the methods of a list, set, string or array, not numpy's functions.
 UNTOUCHED_WITH_ONE_ARGUMENT = words("append add join index resize")
 
-# Functions that call a function given to them.
+# Functions that call a function given to them. Any function may do so with its `key`.
 HIGHER_ORDER = words("""
     map starmap reduce accumulate partial submit apply applymap apply_along_axis vectorize
-    frompyfunc sorted min max sort cache
+    frompyfunc cache
 """)
