@@ -12,7 +12,7 @@ import queue
 import signal
 import struct
 import threading
-from typing import Any
+from typing import Any, BinaryIO
 
 Message = dict[str, Any]
 
@@ -29,17 +29,21 @@ def decode(body: bytes, header_size: int) -> tuple[Message, bytes]:
     return json.loads(body[:header_size].decode("utf-8", "surrogatepass")), body[header_size:]
 
 
+def claim_standard_streams() -> tuple[BinaryIO, BinaryIO]:
+    """Private copies of input and output, which a stray print or a child process cannot touch."""
+    source, sink = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    null = os.open(os.devnull, os.O_RDONLY)
+    os.dup2(null, 0)
+    os.close(null)
+    os.dup2(2, 1)
+    return source, sink
+
+
 class Channel:
     """A worker's pipe to the server. The process exits, whatever it is doing, when that closes."""
 
     def __init__(self) -> None:
-        # Move the pipe off the standard streams, where a stray print or read would corrupt it.
-        self._input = os.fdopen(os.dup(0), "rb")
-        self._output = os.fdopen(os.dup(1), "wb")
-        null = os.open(os.devnull, os.O_RDONLY)
-        os.dup2(null, 0)
-        os.close(null)
-        os.dup2(2, 1)
+        self._input, self._output = claim_standard_streams()
         # Ctrl-C reaches the whole process group; the server decides when workers stop.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         self._sending = threading.Lock()

@@ -16,7 +16,7 @@ import sys
 from collections.abc import Callable, Collection, Mapping
 from datetime import date
 from os import PathLike, fspath
-from typing import Any, Protocol, TypeVar, cast
+from typing import TypeVar
 
 import anyio
 import click
@@ -31,10 +31,6 @@ from . import FAILURE
 from .startup import load_settings
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
-
-
-class _TypedTool(Protocol):
-    async def run(self, arguments: Mapping[str, object]) -> Any: ...
 
 
 def tool_options(
@@ -90,7 +86,7 @@ async def _call(name: str, arguments: Mapping[str, object], as_json: bool) -> tu
         if tool is None:
             raise SettingsError(f"{name} is switched off; add it to {PREFIX}TOOLS.")
         if as_json:
-            result = await cast(_TypedTool, tool).run(arguments)
+            result = await tool.run(arguments)
             return to_json(result), not getattr(result, "ok", True)
         reply = await tool.call(arguments, Caller(progress=_show_progress, patient=True))
         return reply.text, reply.is_error

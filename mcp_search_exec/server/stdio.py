@@ -24,6 +24,7 @@ from mcp import types
 from mcp.server import Server
 from mcp.shared.message import SessionMessage
 
+from ..channel import claim_standard_streams
 from ..settings import Settings
 from ..text import describe_size
 from ..toolbox import Toolbox
@@ -43,7 +44,7 @@ def serve(settings: Settings) -> None:
     """Serve until input ends or a signal arrives. Takes over the process's standard streams."""
     if sys.stdin.isatty():
         logger.info("Waiting for an MCP client on standard input. For commands, use --help.")
-    source, sink = _claim_standard_streams()
+    source, sink = claim_standard_streams()
     output = _Output(sink)
     try:
         anyio.run(_serve, settings, source, output)
@@ -56,15 +57,6 @@ async def _serve(settings: Settings, source: BinaryIO, output: _Output) -> None:
         server = build_server(toolbox._definitions, toolbox._call)
         toolbox._prepare_in_background()
         await _Connection(server, output).serve(source)
-
-
-def _claim_standard_streams() -> tuple[BinaryIO, BinaryIO]:
-    """Private copies of both. From here on, a stray print or a child process misses the client."""
-    source, sink = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    with open(os.devnull, "rb") as nothing:  # noqa: PTH123
-        os.dup2(nothing.fileno(), 0)
-    os.dup2(2, 1)
-    return source, sink
 
 
 class _Output:

@@ -38,6 +38,10 @@ class Tool(Protocol):
     @property
     def definition(self) -> Definition: ...
 
+    async def run(self, arguments: Mapping[str, object]) -> Any:
+        """The typed result, a dataclass. Arguments are read as leniently as by `call`."""
+        ...
+
     async def call(self, arguments: Mapping[str, object], caller: Caller) -> Reply:
         """Answer a call whose arguments are as the model typed them. May raise `ToolError`."""
         ...
