@@ -14,7 +14,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from tests.support.daemons import nginx
 from tests.support.sandbox import until
-from tests.support.servers import MODERN, MODERN_META, HttpServer, request
+from tests.support.servers import MODERN_META, HttpServer, modern_headers, request
 
 pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
@@ -37,13 +37,7 @@ async def execute(http, token, code):
     """The reply's text; None if the call got no answer."""
     arguments = {"code": code, "session": "counter"}
     message = request(1, "tools/call", name="execute_code", arguments=arguments, _meta=MODERN_META)
-    headers = {
-        "Authorization": f"Bearer {token}",
-        "Accept": "application/json, text/event-stream",
-        "MCP-Protocol-Version": MODERN,
-        "Mcp-Method": "tools/call",
-        "Mcp-Name": "execute_code",
-    }
+    headers = modern_headers(token, "execute_code")
     with suppress(httpx.TransportError):
         response = await http.post("/mcp", json=message, headers=headers)
         if response.status_code != 502:

@@ -43,6 +43,17 @@ def tool_call(id, tool, **arguments):
     return request(id, "tools/call", name=tool, arguments=arguments)
 
 
+def modern_headers(token, tool):
+    """The HTTP headers of a 2026 tool call, which needs no handshake."""
+    return {
+        "Authorization": f"Bearer {token}",
+        "Accept": "application/json, text/event-stream",
+        "MCP-Protocol-Version": MODERN,
+        "Mcp-Method": "tools/call",
+        "Mcp-Name": tool,
+    }
+
+
 def text_of(response):
     return response["result"]["content"][0]["text"]
 

@@ -1,0 +1,1 @@
+"""Times whole tool calls beside their peers. See docs/performance.md."""
