@@ -12,14 +12,15 @@ from typing import Any
 from zipfile import ZipFile
 
 from ...image import Image
-from ..files.library import Archive, HostFile
-from ..files.volume import Volume
+from ..files.library import Archive, HostFile, fixed_stat
+from ..files.tree import WORK
+from ..files.volume import Errno, FileError, Kind, Stat, Volume
 from ..host.machine import Machine
 from ..job import Program
 from ..language import Outcome
 from ..wasm import HostFunction, TrapError
 from .fonts import find_cjk_fonts
-from .internals import deepen_c_stack, unflushed_bytes
+from .internals import deepen_c_stack, rescue_stdout
 
 _LIBRARY = "/usr/local/lib/python315.zip"
 _OWN_LIBRARY = "/usr/local/lib/sandbox"
@@ -27,6 +28,15 @@ _FONTS = "/usr/local/lib/fonts"  # where matplotlib does not look, so that no im
 _GUEST_SOURCE = Path(__file__).parents[1] / "guest" / "python"
 _MAX_MESSAGE_BYTES = 32 << 20
 _U32 = struct.Struct("<I")
+
+
+class _FutureFolder(Volume):
+    """Stands for /work until there is one, so that the image can already be inside it."""
+
+    def stat(self, path: str, follow_links: bool = True) -> Stat:
+        if path != ".":
+            raise FileError(Errno.ENOENT)
+        return fixed_stat(WORK, Kind.DIRECTORY)
 
 
 class PythonDriver:
@@ -47,6 +57,7 @@ class PythonDriver:
             _LIBRARY: HostFile(files["library"]),
             f"{_LIBRARY}/matplotlib/mpl-data": Archive(matplotlib_data),
             _OWN_LIBRARY: Archive(_guest_source),
+            WORK: _FutureFolder(),
             **{f"{_FONTS}/{rank}-{font.name}": HostFile(font) for rank, font in fonts},
         }
 
@@ -83,8 +94,7 @@ class PythonDriver:
                 outcome = replace(outcome, notes=[*outcome.notes, *_texts(notes)])
             return outcome
         finally:
-            # Empty unless the guest was stopped.
-            machine.stdout.write(unflushed_bytes(machine, machine.anchors["stdout"]))
+            rescue_stdout(machine, machine.anchors["stdout"])
 
     def _request(self, machine: Machine, name: str, *arguments: object) -> tuple[Any, bytes]:
         _turn(machine, json.dumps([name, *arguments]))

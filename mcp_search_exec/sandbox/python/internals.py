@@ -16,8 +16,9 @@ _STOCK_STACK_LIMITS = (0x100_0000, 0xFE_4000, 0xFE_2000)
 _C_STACK_BYTES = 4 << 20
 _C_STACK_MARGIN_BYTES = 1 << 16
 
-# `buffer`, `write_pos` and `write_end` of an `io.BufferedWriter`.
-_BUFFERED_WRITER = struct.Struct("<48xI28xqq")
+# `buffer`, `write_pos`, `write_end` and `owner` of an `io.BufferedWriter`.
+_BUFFERED_WRITER = struct.Struct("<48xI28xqq4xI")
+_COMPARED_BYTES = 200
 
 
 def deepen_c_stack(machine: Machine) -> None:
@@ -34,9 +35,16 @@ def deepen_c_stack(machine: Machine) -> None:
     machine.write(_STACK_LIMITS_AT, _STACK_LIMITS.pack(top, soft, soft - _C_STACK_MARGIN_BYTES))
 
 
-def unflushed_bytes(machine: Machine, writer_at: int) -> memoryview:
-    """What a `BufferedWriter` holds. The guest may have written anything over these fields."""
-    buffer, start, end = _BUFFERED_WRITER.unpack(machine.read(writer_at, _BUFFERED_WRITER.size))
-    if not (buffer and 0 <= start <= end <= machine.memory_bytes - buffer):
-        return memoryview(b"")
-    return machine.view(buffer + start, end - start)
+def rescue_stdout(machine: Machine, writer_at: int) -> None:
+    """Take what a stopped guest left in its buffer. The fields are untrusted."""
+    fields = machine.read(writer_at, _BUFFERED_WRITER.size)
+    buffer, start, end, in_use = _BUFFERED_WRITER.unpack(fields)
+    if not (buffer and 0 <= start < end <= machine.memory_bytes - buffer):
+        return
+    pending = machine.view(buffer + start, end - start)
+    if in_use:  # It may have been stopped between writing these bytes and recording that it had.
+        machine.stdout.drain()
+        ending = str(pending[-_COMPARED_BYTES:], "utf-8", "ignore")
+        if machine.stdout.excerpt(5 * _COMPARED_BYTES).endswith(ending):
+            return
+    machine.stdout.write(pending)

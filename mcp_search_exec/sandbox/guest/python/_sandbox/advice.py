@@ -52,6 +52,8 @@ def for_error(error: BaseException) -> str | None:
     match error:
         case ModuleNotFoundError(name=str(name)):
             return _for_module(name)
+        case ImportError() if "_imagingft" in str(error):
+            return "Pillow has only ImageFont.load_default() here. For other text, use matplotlib."
         case ImportError() if re.search("pip|conda|[Ii]nstall", str(error)):
             return f"Nothing can be installed. Besides the standard library: {_PACKAGES}."
         case AttributeError(name="HTTPSConnection"):

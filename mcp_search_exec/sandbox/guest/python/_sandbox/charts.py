@@ -16,7 +16,13 @@ from .pictures import MAX_SIDE, Picture
 _DPI_RANGE = (72, 150)
 _FRAME_FORMATS = ("raw", "rgba")  # An animation saves each of its frames so.
 _WINDOWLESS_BACKENDS = ("agg", "pdf", "pgf", "ps", "svg", "template")
-_ONLY_PNG_AND_GIF = "The sandbox's Pillow has no {} codec. Use PNG, GIF, BMP or TIFF."
+_DRAWN = {
+    "matplotlib.artist": ["Artist"],
+    "matplotlib.colorbar": ["Colorbar"],
+    "matplotlib.container": ["Container"],
+    "seaborn.axisgrid": ["_BaseGrid"],
+    "sympy.plotting.backends.base_backend": ["Plot"],
+}
 
 
 @dataclass
@@ -27,7 +33,6 @@ class _Capture:
 
 
 _captures: dict[Any, _Capture] = {}  # each figure's latest, in this call
-_rendering = False
 
 
 def _on_change(figure: Any, _stale: bool) -> None:
@@ -64,29 +69,32 @@ def _is_touched_up(earlier: _Capture, artists: set[Any]) -> bool:
 
 
 def _render(figure: Any) -> bytes:
-    global _rendering
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
     from PIL import Image
 
     low, high = _DPI_RANGE
     dpi = min(max(low, min(figure.dpi, high)), MAX_SIDE / max(figure.get_size_inches()))
-    options = {"format": "png", "dpi": dpi, "transparent": False, "backend": "agg"}
-    quickly = {"pil_kwargs": {"compress_level": 2}}
-    _rendering = True
+    options = {"format": "png", "dpi": dpi, "pil_kwargs": {"compress_level": 2}}
+    own_canvas, canvas = figure.canvas, FigureCanvasAgg(figure)
     try:
-        figure.savefig(buffer := io.BytesIO(), **options, **quickly)
-        if _overflows(figure):
-            figure.savefig(buffer := io.BytesIO(), **options, **quickly, bbox_inches="tight")
+        canvas.print_figure(buffer := io.BytesIO(), **options)
+        if _overflows(canvas.renderer):
+            canvas.print_figure(buffer := io.BytesIO(), **options, bbox_inches="tight")
     finally:
-        _rendering = False
-    if _fits(png := buffer.getvalue()):
-        return png
-    return _flatten(Image.open(buffer))
+        figure.set_canvas(own_canvas)
+    return png if _fits(png := buffer.getvalue()) else _flatten(Image.open(buffer))
 
 
-def _overflows(figure: Any) -> bool:
-    """Whether a label or a legend lies past the edge, where a notebook would still show it."""
-    needed, (width, height) = figure.get_tightbbox(), figure.get_size_inches()
-    return min(needed.x0, needed.y0, width - needed.x1, height - needed.y1) < -0.02
+def _overflows(renderer: Any) -> bool:
+    """Whether a label or a legend lies past the edge, where a notebook would still show it.
+
+    Measuring that properly takes half as long as drawing, so the drawing is examined instead.
+    """
+    import numpy as np
+
+    pixels = np.asarray(renderer.buffer_rgba())
+    edges = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
+    return hasattr(renderer, "_has_text_outside") or bool((edges != edges[0]).any())
 
 
 def _fits(png: bytes) -> bool:
@@ -146,31 +154,25 @@ def end_call() -> None:
 
 def show_if_picture(value: Any) -> bool:
     """Whether the value is a picture, or a part of one whose text would only be noise."""
-    kind = type(value)
-    if kind in (list, tuple) or (kind.__name__ == "ndarray" and value.dtype == object):
-        parts = value if kind in (list, tuple) else value.ravel()
-        return len(parts) > 0 and _is_artist(parts[-1]) and not _is_text(parts[-1])
-    if kind.__module__ == "builtins":
-        return False
+    if type(value) is list and value and type(value[0]).__name__ == "Text":
+        return False  # Labels that were asked for.
     if (module := sys.modules.get("PIL.Image")) and isinstance(value, module.Image):
         _show_image(value)
         return True
     if (module := sys.modules.get("matplotlib.figure")) and isinstance(value, module.Figure):
         _capture(value)
         return True
-    return _is_artist(value)
+    return _is_drawing(value)
 
 
-def _is_artist(value: object) -> bool:
-    artist, container = (sys.modules.get(f"matplotlib.{name}") for name in ("artist", "container"))
-    if artist is None or container is None:
-        return False
-    is_grid = type(value).__module__ in ("seaborn.axisgrid", "seaborn.matrix")
-    return is_grid or isinstance(value, artist.Artist | container.Container)
-
-
-def _is_text(value: object) -> bool:
-    return type(value).__name__ == "Text"
+def _is_drawing(value: Any, depth: int = 0) -> bool:
+    """What plotting calls return: artists, alone, in lists, or after the arrays that they show."""
+    if type(value).__name__ == "ndarray" and value.dtype == object:
+        value = list(value.flat[:1])
+    if type(value) in (list, tuple):
+        parts = [part for part in value[:10] if type(part).__name__ != "ndarray"]
+        return bool(parts) and depth < 2 and all(_is_drawing(part, depth + 1) for part in parts)
+    return any(kind.__qualname__ in _DRAWN.get(kind.__module__, ()) for kind in type(value).__mro__)
 
 
 def _show_image(image: Any, title: str | None = None) -> None:
@@ -188,12 +190,20 @@ def _patch_figure(module: ModuleType) -> None:
         savefig(figure, fname, **options)
         if was_unchanged:  # Saving changes the figure and changes it back.
             figure.stale_callback = _on_change
-        if not _rendering:
-            _after_saving(figure, fname, options)
+        _after_saving(figure, fname, options)
 
     @wrap(module.Figure, "show")
     def capture(_show, figure, warn=True):
         _capture(figure)
+
+
+@after_import("matplotlib.backends.backend_agg")
+def _patch_renderer(module: ModuleType) -> None:
+    @wrap(module.RendererAgg, "draw_text")
+    def notice_text_outside(draw_text, renderer, gc, x, y, *args, **kwargs):
+        if not (0 <= x <= renderer.width and 0 <= y <= renderer.height):
+            renderer._has_text_outside = True
+        draw_text(renderer, gc, x, y, *args, **kwargs)
 
 
 @after_import("matplotlib.pyplot")
@@ -223,7 +233,7 @@ def _patch_pillow(module: ModuleType) -> None:
 
     def name_the_gap(find_codec, mode, name, *args, **kwargs):
         if name.startswith("jpeg"):
-            raise OSError(_ONLY_PNG_AND_GIF.format("JPEG"))
+            raise OSError("The sandbox cannot read or write JPEG pixels. Use PNG or GIF.")
         return find_codec(mode, name, *args, **kwargs)
 
     wrap(module, "_getencoder")(name_the_gap)

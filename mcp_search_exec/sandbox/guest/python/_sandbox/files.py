@@ -8,6 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from urllib.parse import quote
 
+from . import call
 from .hooks import after_import, wrap
 
 
@@ -45,12 +46,20 @@ def _patch_sqlite(sqlite3: ModuleType) -> None:
         if not path.is_file():
             return connect(database, *args, **options)
         lock = Path(f"{path}.lock")
-        if _is_read_only(path):
+        if _is_read_only(path) or _has_write_ahead_log(path):
+            if (log := Path(f"{path}-wal")).is_file() and log.stat().st_size:
+                call.note(f"The latest changes to {path.name} are in {log.name}, and were not read.")
             return connect(f"file:{quote(str(path))}?immutable=1", *args, **options | {"uri": True})
         # Left by a call that was stopped. In a mount, it may be another sandbox's.
         if lock.is_dir() and not path.is_relative_to("/mnt") and not is_in_use():
             lock.rmdir()
         return connect(database, *args, **options)
+
+
+def _has_write_ahead_log(path: Path) -> bool:
+    """Such a log needs shared memory, so the database can only be read without it."""
+    with path.open("rb") as database:
+        return database.read(19)[18:] == b"\2"
 
 
 def _is_read_only(path: Path) -> bool:

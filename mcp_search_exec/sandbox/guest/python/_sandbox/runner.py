@@ -53,7 +53,7 @@ def _set_up() -> None:
         MPLCONFIGDIR=sys.path[-1],
     )
     sys.argv[:] = [_SCRIPT]
-    sys.path.append(_WORK)
+    os.chdir(_WORK)
     sys.modules["__main__"] = _main
     _namespace.update(__builtins__=builtins, __file__=f"{_WORK}/{_SCRIPT}")
     builtins.display = results.display
@@ -65,30 +65,33 @@ def _set_up() -> None:
 
 
 def _preload() -> None:
+    from .immortal import immortalize_everything
     from .preload import preload
 
     preload()
+    threads.finish()
+    immortalize_everything()
     _seal()
     door.answer(None)
 
 
 def _seal() -> None:
     """Ready the interpreter to be saved as an image."""
-    threads.finish()
     sys.modules["threading"]._counter = itertools.count(1).__next__
     atexit._clear()
     if finalize := getattr(sys.modules.get("weakref"), "finalize", None):
         finalize._registered_with_atexit = False
-    sys.path_importer_cache.pop(_WORK, None)
     call.notes.clear()
     gc.collect()
     gc.freeze()
 
 
 def _refresh() -> None:
-    for name in "random", "numpy.random":
-        if module := sys.modules.get(name):
-            module.seed()
+    sys.path.append(_WORK)  # Not in the image, which would remember it as empty.
+    if module := sys.modules.get("random"):
+        module.seed()
+    if module := sys.modules.get("numpy.random"):
+        module.seed(memoryview(os.urandom(32)).cast("I").tolist())  # quicker than its own way
     if module := sys.modules.get("sympy.core.random"):
         module.rng.seed()
     if module := sys.modules.get("tempfile"):
@@ -106,9 +109,7 @@ def _refresh() -> None:
 def _run(fields: list[object]) -> None:
     call.program = program = call.Program(*fields)
     call.number += 1
-    if call.number == 1:
-        os.chdir(_WORK)
-    else:
+    if call.number > 1:
         streams.reopen()
         warnings._filters_mutated()  # so that a warning from an earlier call can appear again
     result, error = _attempt(_evaluate)

@@ -1,5 +1,7 @@
 """Turns the caller's text into code objects, reading it as a script or as a notebook's cell."""
 
+import __future__
+
 import ast
 import linecache
 import re
@@ -32,7 +34,8 @@ def compile_steps(body: list[ast.stmt], filename: str, may_return: bool = True) 
     if first is None:
         return steps
     if not isinstance(body[first], ast.Return):
-        steps.append(_compile_as_function(body[first:], filename))
+        futures = steps[0].co_flags & __future__.annotations.compiler_flag if steps else 0
+        steps.append(_compile_as_function(body[first:], filename, futures))
     elif body[first].value:
         steps.append(_compile(ast.Expression(body[first].value), filename, "eval"))
     return steps
@@ -101,7 +104,7 @@ def _returns(statement: ast.stmt) -> bool:
     return has_blocks and any(isinstance(node, ast.Return) for node in _own_nodes(statement))
 
 
-def _compile_as_function(body: list[ast.stmt], filename: str) -> CodeType:
+def _compile_as_function(body: list[ast.stmt], filename: str, flags: int) -> CodeType:
     """For a `return` inside a block: the body of a function whose variables are all global."""
     nodes = [node for statement in body for node in _own_nodes(statement)]
     for node in nodes:
@@ -113,7 +116,7 @@ def _compile_as_function(body: list[ast.stmt], filename: str) -> CodeType:
     def compile_with(*declarations: ast.stmt) -> CodeType:
         function = define("<module>", ast.arguments(), [*declarations, *body])
         module = ast.fix_missing_locations(ast.Module([function]))
-        constants = compile(module, filename, "exec").co_consts
+        constants = compile(module, filename, "exec", flags).co_consts
         return next(constant for constant in constants if isinstance(constant, CodeType))
 
     code = compile_with()

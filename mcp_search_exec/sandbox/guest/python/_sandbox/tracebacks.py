@@ -19,6 +19,7 @@ def _is_callers(filename: str) -> bool:
 
 
 def describe(error: BaseException) -> str:
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), 200))  # A demonstration may have lowered it.
     report = traceback.TracebackException.from_exception(error, lookup_lines=False, compact=True)
     for part in _parts(report):
         part.stack = _Stack(frame for frame in part.stack if _is_callers(frame.filename))

@@ -126,6 +126,8 @@ def _called_name(node: ast.AST) -> str | None:
     match node:
         case ast.Call(ast.Name(name) | ast.Attribute(attr=name)):
             return name
+        case ast.Call(ast.Call(args=[function])):  # as the numpy rewrite leaves a call
+            return _called_name(ast.Call(function))
     return None
 
 
