@@ -88,7 +88,8 @@ class PythonDriver:
 
     def run(self, machine: Machine, program: Program) -> Outcome:
         try:
-            outcome = _read_outcome(*self._request(machine, "run", program._replace(stdin="")))
+            fields = program._replace(stdin="")._asdict()  # The guest reads it from descriptor 0.
+            outcome = _read_outcome(*self._request(machine, "run", fields))
             if machine.descriptors.save():
                 notes, _ = self._request(machine, "flush_files")
                 outcome = replace(outcome, notes=[*outcome.notes, *_texts(notes)])

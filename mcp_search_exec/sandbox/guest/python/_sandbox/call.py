@@ -1,24 +1,9 @@
 """The call in progress: what the host said about it, and what its reply is to say."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from types import SimpleNamespace
 
-
-class Program(NamedTuple):
-    """The fields of the host's `job.Program`, in its order."""
-
-    code: str = ""
-    language: str = "python"
-    stdin: str = ""
-    timezone: str = "UTC"
-    max_chars: int = 8000
-    memory_mb: int = 1024
-    has_web: bool = False
-    in_session: bool = False
-    mounts: Sequence[str] = ()
-
-
-program = Program()
+# The fields of the host's `job.Program`. These few are also read while the image is made.
+program = SimpleNamespace(timezone="UTC", in_session=False, has_web=False)
 number = 0  # how many calls this interpreter has begun
 notes: list[str] = []
 

@@ -48,7 +48,9 @@ def _patch_sqlite(sqlite3: ModuleType) -> None:
         lock = Path(f"{path}.lock")
         if _is_read_only(path) or _has_write_ahead_log(path):
             if (log := Path(f"{path}-wal")).is_file() and log.stat().st_size:
-                call.note(f"The latest changes to {path.name} are in {log.name}, and were not read.")
+                call.note(
+                    f"The latest changes to {path.name} are in {log.name}, and were not read."
+                )
             return connect(f"file:{quote(str(path))}?immutable=1", *args, **options | {"uri": True})
         # Left by a call that was stopped. In a mount, it may be another sandbox's.
         if lock.is_dir() and not path.is_relative_to("/mnt") and not is_in_use():

@@ -106,8 +106,8 @@ def _refresh() -> None:
     door.answer(pictures.take())
 
 
-def _run(fields: list[object]) -> None:
-    call.program = program = call.Program(*fields)
+def _run(fields: dict[str, object]) -> None:
+    vars(call.program).update(fields)
     call.number += 1
     if call.number > 1:
         streams.reopen()
@@ -117,7 +117,7 @@ def _run(fields: list[object]) -> None:
         _, later_error = _attempt(finish)
         error = error or later_error
     streams.flush()
-    clock.note_what_stays_in_utc(program.code)
+    clock.note_what_stays_in_utc(call.program.code)
     pngs, shown_files = pictures.take()
     sizes = [len(png) for png in pngs]
     door.answer([_cut(result), _cut(error), call.notes, shown_files, sizes], b"".join(pngs))

@@ -1,0 +1,73 @@
+"""Files that Python leaves open, and SQLite databases."""
+
+import sqlite3
+import zipfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from mcp_search_exec import Settings, Toolbox
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture(scope="module")
+def lent(tmp_path_factory):
+    return tmp_path_factory.mktemp("lent", numbered=False)
+
+
+@pytest.fixture(scope="module")
+async def run(isolated_environment, tmp_path_factory, lent):
+    output = tmp_path_factory.mktemp("output")
+    settings = Settings(tools="execute_code", output_dir=str(output), mounts=str(lent))
+    async with Toolbox(settings) as tools:
+        yield tools.execute
+
+
+@pytest.mark.parametrize("session", [None, "open"])
+async def test_a_file_left_open_is_flushed(run, session):
+    execution = await run("f = open('a.txt', 'w'); f.write('é')", session=session)
+    assert Path(*execution.files).read_text(encoding="utf-8") == "é"
+
+
+async def test_an_archive_left_open_is_completed_as_at_a_scripts_exit(run):
+    execution = await run("import zipfile; z = zipfile.ZipFile('a.zip', 'w'); z.writestr('a', 'b')")
+    with zipfile.ZipFile(*execution.files) as archive:
+        assert archive.read("a") == b"b"
+
+
+async def test_workbooks_and_pdfs_are_written_and_read(run):
+    code = """
+import pandas as pd, pypdf
+from reportlab.pdfgen.canvas import Canvas
+pd.DataFrame({"a": [1, 2]}).to_excel("a.xlsx")
+page = Canvas("a.pdf"); page.drawString(9, 9, "hi"); page.save()
+print(pd.read_excel("a.xlsx").a.sum(), pypdf.PdfReader("a.pdf").pages[0].extract_text())"""
+    assert (await run(code)).stdout.split() == ["3", "hi"]
+
+
+async def test_a_database_survives_a_stopped_transaction_and_the_old_connection_says_so(run):
+    connect = "import sqlite3; db = sqlite3.connect('a.db', timeout=0)\n"
+    await run(connect + "db.execute('create table t(a)')", session="db")
+    insert = "db.execute('insert into t values (1)')\n"
+    await run(f"{insert}db.commit()\n{insert}while True: pass", session="db", timeout_s=2)
+    select = "db.execute('select * from t').fetchall()"
+    assert "connect again" in (await run(select, session="db")).error
+    assert (await run(connect + select, session="db")).result == "[(1,)]"
+
+
+@pytest.mark.parametrize(("journal", "rows", "notes"), [("delete", 2, 0), ("wal", 1, 1)])
+async def test_a_lent_database_is_read_and_unread_changes_are_noted(
+    run, lent, journal, rows, notes
+):
+    with closing(sqlite3.connect(lent / f"{journal}.db", isolation_level=None)) as database:
+        database.executescript(
+            f"pragma journal_mode={journal}; create table t(a); insert into t values (1);"
+            "pragma wal_checkpoint(truncate); insert into t values (2);"
+        )
+        execution = await run(
+            f"import sqlite3; db = sqlite3.connect('/mnt/lent/{journal}.db')\n"
+            "len(db.execute('select * from t').fetchall())"
+        )
+    assert (execution.result, len(execution.notes)) == (str(rows), notes)

@@ -1,0 +1,76 @@
+"""`web` as Python sees it, through a real server and a small web on loopback."""
+
+import threading
+
+import pytest
+
+from tests.support.client import connect
+from tests.support.small_web import SmallWeb, page
+
+pytestmark = pytest.mark.anyio
+
+IMPORT = "from web import WebError, fetch, search\n"
+
+
+@pytest.fixture(scope="module")
+def web():
+    with SmallWeb() as web:
+        yield web
+
+
+@pytest.fixture(scope="module")
+async def server(isolated_environment, web):
+    async with connect(**web.env) as connection:
+        yield connection
+
+
+async def test_one_call_searches_and_reads_ten_pages_concurrently(server, web, monkeypatch):
+    # No page is served until another is being asked for.
+    monkeypatch.setattr(web, "before_page", threading.Barrier(2, timeout=20).wait)
+    answer = await server.python(
+        f"{IMPORT}import re, pandas as pd\n"
+        "hits = pd.DataFrame(search('zeppelin', num_results=10))\n"
+        "for page in fetch(hits.url, fresh=True):\n"
+        "    print(page['title'], re.search(r'costs (\\d+)', page['text'])[1])"
+    )
+    assert answer.text == "stdout:\n" + "\n".join(f"Page {n} {n}00" for n in range(1, 11))
+    assert len(answer.text) < 0.05 * 10 * len(page(1))
+
+
+async def test_a_failure_is_catchable_and_in_a_list_is_an_item(server, web):
+    answer = await server.python(
+        f"{IMPORT}good, gone = '{web.links[0]}', '{web.url}/gone'\n"
+        "print([list(item) for item in fetch([good, gone])], fetch([]))\n"
+        "try: fetch(url=gone)\nexcept WebError as error: print('404' in str(error))"
+    )
+    assert answer.text == "stdout:\n[['url', 'title', 'text'], ['error']] []\nTrue"
+
+
+async def test_the_deadline_covers_waiting_for_a_page(server, web):
+    answer = await server.python(f"{IMPORT}print('asked'); fetch('{web.url}/hang')", timeout_s=1)
+    assert answer.is_error
+    assert "asked" in answer.text
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import requests",
+        "import httpx",
+        "import urllib.request; urllib.request.urlopen(url)",
+        "import pandas as pd; pd.read_csv(url)",
+        "import socket; socket.socket()",
+    ],
+)
+async def test_other_ways_to_the_network_point_to_web(server, web, code):
+    answer = await server.python(f"url = '{web.url}'\n{code}")
+    assert answer.is_error
+    assert "from web import search, fetch" in answer.text
+
+
+async def test_with_web_off_nothing_points_to_it(web):
+    async with connect(code_web=False) as server:
+        missing = await server.python("import requests")
+        refused = await server.python(f"{IMPORT}fetch('{web.url}')")
+    assert "no internet access" in missing.text
+    assert "CODE_WEB" in refused.text
