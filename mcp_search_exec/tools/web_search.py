@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -23,8 +23,8 @@ from .arguments import read_arguments
 from .search_reply import render, room_for_content
 from .tool import Definition, Reply, Schema
 
-# Given results, the query and a number of characters for all of them, fills in their `content`.
-AddContent = Callable[[Sequence[SearchResult], str, int], Awaitable[Sequence[SearchResult]]]
+# Given results, the query, the characters for all of them and `fresh`, fills in their `content`.
+AddContent = Callable[[Sequence[SearchResult], str, int, bool], Awaitable[Sequence[SearchResult]]]
 
 MAX_QUERY_CHARS = 2000
 _MAX_DAYS = 36_500
@@ -127,19 +127,21 @@ class WebSearch:
         if not (values.get("include_content") and found.results):
             return found
         if self._add_content is None:
-            return _noting(found, "Ignored include_content: this server does not read pages.")
+            note = "Ignored include_content: this server does not read pages."
+            return replace(found, notes=(*found.notes, note))
         with anyio.CancelScope(deadline=deadline):
             room = room_for_content(found, self._budget(values))
-            results = tuple(await self._add_content(found.results, found.query, room))
+            results = tuple(await self._add_content(found.results, found.query, room, search.fresh))
             found = replace(found, results=results)
-        numbered = enumerate(found.results, search.offset + 1)
-        if unread := [str(number) for number, result in numbered if not result.content]:
-            return _noting(found, f"No page text could be had for result {', '.join(unread)}.")
-        return found
+        return replace(found, notes=(*found.notes, *_notes_on_content(found, search.offset + 1)))
 
 
-def _noting(found: SearchResults, note: str) -> SearchResults:
-    return replace(found, notes=(*found.notes, note))
+def _notes_on_content(found: SearchResults, first_number: int) -> Iterator[str]:
+    numbered = list(enumerate(found.results, first_number))
+    if unread := [str(number) for number, result in numbered if result.content is None]:
+        yield f"No page text could be had for result {', '.join(unread)}."
+    if unmatched := [str(number) for number, result in numbered if result.content == ""]:
+        yield f"No passage matches the query in result {', '.join(unmatched)}."
 
 
 def _read_search(

@@ -48,3 +48,22 @@ async def test_a_page_that_hangs_does_not_cost_the_others(web, monkeypatch):
         found = await tools.search("zeppelin", include_content=True)
     contents = [result.content for result in found.results]
     assert contents == ["## Price\n\nThe zeppelin costs 100 euros.", None]
+
+
+async def test_fresh_reads_the_pages_anew(web, tmp_path):
+    web.links[1:] = []
+    settings = Settings(tools="web_search", cache_dir=tmp_path, cache_ttl_s=600, env=web.env)
+    async with Toolbox(settings) as tools:
+        for fresh, downloads in ((False, 1), (False, 1), (True, 2)):
+            await tools.search("zeppelin", include_content=True, fresh=fresh)
+            assert [request.path for request in web.requests].count("/pages/1") == downloads
+
+
+async def test_a_page_with_no_match_is_told_apart_from_one_that_failed(web):
+    web.links[1:] = [f"{web.url}/gone"]
+    async with Toolbox(Settings(tools="web_search", env=web.env)) as tools:
+        found = await tools.search("submarine", include_content=True)
+    assert found.notes[-2:] == (
+        "No page text could be had for result 2.",
+        "No passage matches the query in result 1.",
+    )
