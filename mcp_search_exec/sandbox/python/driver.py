@@ -98,8 +98,10 @@ class PythonDriver:
             rescue_stdout(machine, machine.anchors["stdout"])
 
     def _request(self, machine: Machine, name: str, *arguments: object) -> tuple[Any, bytes]:
-        _turn(machine, json.dumps([name, *arguments]))
-        answer, self._answer = self._answer, None
+        try:
+            _turn(machine, json.dumps([name, *arguments]))
+        finally:  # Also when the guest is stopped, or the next one could be given its answer.
+            answer, self._answer = self._answer, None
         if answer is None:
             raise TrapError("it gave no answer")
         return answer
@@ -150,7 +152,8 @@ def _guest_source() -> ZipFile:
 
 
 def _texts(items: object) -> list[str]:
-    return [item for item in items if isinstance(item, str)] if isinstance(items, list) else []
+    texts = [item for item in items if isinstance(item, str)] if isinstance(items, list) else []
+    return [text.encode("utf-8", "replace").decode() for text in texts]
 
 
 def _read_outcome(answer: object, attachment: bytes) -> Outcome:

@@ -76,6 +76,11 @@ async def test_a_legend_beyond_the_edge_is_included(run):
     assert size(*execution.images)[0] > 400
 
 
+async def test_a_stray_label_far_away_does_not_dwarf_the_chart(run):
+    execution = await run(SETUP + "plt.plot([1, 2]); plt.text(5000, 5000, 'far')")
+    assert size(*execution.images)[0] <= 900
+
+
 async def test_saving_after_showing_is_pointed_out(run):
     execution = await run(SETUP + "plt.plot([1]); plt.show(); plt.savefig('a.png')")
     assert len(execution.images) == 1
@@ -85,7 +90,9 @@ async def test_saving_after_showing_is_pointed_out(run):
 async def test_cjk_labels_use_the_hosts_font(run):
     if not find_cjk_fonts():
         outside.missing("no CJK font is installed")
-    execution = await run(SETUP + "plt.title('销售額'); plt.savefig('a.pdf')")
+    execution = await run(
+        SETUP + "plt.title('销售額'); plt.xlabel('面积 $m^2$'); plt.savefig('a.pdf')"
+    )
     assert (len(execution.images), execution.stderr, execution.notes) == (1, "", ())
 
 

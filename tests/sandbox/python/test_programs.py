@@ -135,6 +135,18 @@ async def test_what_cannot_work_says_why(run, code, advice):
     assert advice in (await run(code)).error
 
 
+async def test_asking_numpy_to_raise_on_floating_point_errors_is_noted(run):
+    execution = await run("import numpy as np; np.seterr(all='raise'); np.ones(1) / 0")
+    assert "np.isfinite" in execution.notes[0]
+
+
+async def test_an_answer_from_a_stopped_guest_never_reaches_the_next(run):
+    forge = "import _sandbox.door as door\ndoor.answer(['secret', None, [], [], []])\nwhile 1: pass"
+    await run(forge, timeout_s=0.5)
+    silent = await run("import _sandbox.door as door; door.answer = lambda *_: None")
+    assert (silent.ok, silent.result) == (False, None)
+
+
 async def test_every_package_that_is_offered_can_be_imported(run):
     offered = (await run("import not_a_real_pkg")).error.rpartition(": ")[2].rstrip(".")
     assert (await run(f"import {offered}", timeout_s=45)).error is None

@@ -1,4 +1,4 @@
-"""What to do about an error that comes from the sandbox's being no desktop."""
+"""Tells the caller where the sandbox is no desktop, and what to do instead."""
 
 import errno
 import re
@@ -30,6 +30,9 @@ _SUBSTITUTES = {
 }
 _SANDBOX_FOLDERS = ("/work/", "/tmp/")
 _ABSOLUTE_PATH = re.compile(r"""(?:^|['" ])((?:/|~|[A-Za-z]:[\\/])[^'"]*)""")
+# SQLite and numpy ask the C library, which knows only UTC.
+_ASKS_C_FOR_LOCAL_TIME = re.compile(r"""['"]localtime['"]|datetime64\(\s*['"]today""")
+_TRAPS_FLOAT_ERRORS = re.compile(r"""(errstate|seterr)\([^)]*['"]raise""")
 
 NO_PROCESSES = (
     "The sandbox cannot start programs or install packages. Use Python itself: os, shutil and "
@@ -45,6 +48,18 @@ def no_network() -> str:
         "the page, and fetch(url, raw=True)['text'] suits json.loads or "
         "pd.read_csv(io.StringIO(...))."
     )
+
+
+def note_silent_differences() -> None:
+    """The few things that give another answer than a desktop's, and no error."""
+    code = call.program.code
+    if call.program.timezone != "UTC" and _ASKS_C_FOR_LOCAL_TIME.search(code):
+        call.note(
+            "SQLite's 'localtime' and numpy's 'today' are in UTC here. "
+            "Use datetime.now() for local time."
+        )
+    if _TRAPS_FLOAT_ERRORS.search(code):
+        call.note("numpy cannot raise floating-point errors here. Check with np.isfinite instead.")
 
 
 def for_error(error: BaseException) -> str | None:

@@ -4,6 +4,7 @@ import io
 import os
 import struct
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -79,7 +80,7 @@ def _render(figure: Any) -> bytes:
     try:
         canvas.print_figure(buffer := io.BytesIO(), **options)
         if _overflows(canvas.renderer):
-            canvas.print_figure(buffer := io.BytesIO(), **options, bbox_inches="tight")
+            canvas.print_figure(buffer := io.BytesIO(), **options, bbox_inches=_extent(figure))
     finally:
         figure.set_canvas(own_canvas)
     return png if _fits(png := buffer.getvalue()) else _flatten(Image.open(buffer))
@@ -95,6 +96,12 @@ def _overflows(renderer: Any) -> bool:
     pixels = np.asarray(renderer.buffer_rgba())
     edges = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
     return hasattr(renderer, "_has_text_outside") or bool((edges != edges[0]).any())
+
+
+def _extent(figure: Any) -> Any:
+    """All that is drawn, but for a stray label so far off that it would dwarf the rest."""
+    drawn, near = figure.get_tightbbox().padded(0.1), figure.bbox_inches.expanded(3, 3)
+    return near.intersection(drawn, near) or figure.bbox_inches
 
 
 def _fits(png: bytes) -> bool:
@@ -185,7 +192,7 @@ def _show_image(image: Any, title: str | None = None) -> None:
 @after_import("matplotlib.figure")
 def _patch_figure(module: ModuleType) -> None:
     @wrap(module.Figure, "savefig")
-    def save_and_capture(savefig, figure, fname, **options):
+    def save_and_capture(savefig: Callable, figure: Any, fname: Any, **options: Any) -> None:
         was_unchanged = figure.stale_callback is _on_change
         savefig(figure, fname, **options)
         if was_unchanged:  # Saving changes the figure and changes it back.
@@ -193,14 +200,16 @@ def _patch_figure(module: ModuleType) -> None:
         _after_saving(figure, fname, options)
 
     @wrap(module.Figure, "show")
-    def capture(_show, figure, warn=True):
+    def capture(_show: Callable, figure: Any, warn: bool = True) -> None:
         _capture(figure)
 
 
 @after_import("matplotlib.backends.backend_agg")
 def _patch_renderer(module: ModuleType) -> None:
     @wrap(module.RendererAgg, "draw_text")
-    def notice_text_outside(draw_text, renderer, gc, x, y, *args, **kwargs):
+    def notice_text_outside(
+        draw_text: Callable, renderer: Any, gc: Any, x: float, y: float, *args: Any, **kwargs: Any
+    ) -> None:
         if not (0 <= x <= renderer.width and 0 <= y <= renderer.height):
             renderer._has_text_outside = True
         draw_text(renderer, gc, x, y, *args, **kwargs)
@@ -209,15 +218,15 @@ def _patch_renderer(module: ModuleType) -> None:
 @after_import("matplotlib.pyplot")
 def _patch_pyplot(pyplot: ModuleType) -> None:
     @wrap(pyplot, "show")
-    def show(_show, *args, **kwargs):
+    def show(_show: Callable, *args: Any, **kwargs: Any) -> None:
         show_open_figures()
 
     @wrap(pyplot, "savefig")
-    def save_without_redrawing(_savefig, *args, **kwargs):
+    def save_without_redrawing(_savefig: Callable, *args: Any, **kwargs: Any) -> None:
         pyplot.gcf().savefig(*args, **kwargs)
 
     @wrap(pyplot, "switch_backend")
-    def switch_to_no_window(switch_backend, newbackend):
+    def switch_to_no_window(switch_backend: Callable, newbackend: Any) -> None:
         switch_backend(newbackend if str(newbackend).lower() in _WINDOWLESS_BACKENDS else "agg")
 
 
@@ -226,12 +235,12 @@ def _patch_pillow(module: ModuleType) -> None:
     module.Image.show = _show_image
 
     @wrap(module.Image, "save")
-    def remember_path(save, image, fp, *args, **kwargs):
+    def remember_path(save: Callable, image: Any, fp: Any, *args: Any, **kwargs: Any) -> None:
         save(image, fp, *args, **kwargs)
         if isinstance(fp, str | os.PathLike):
             image._saved_as = fp
 
-    def name_the_gap(find_codec, mode, name, *args, **kwargs):
+    def name_the_gap(find_codec: Callable, mode: str, name: Any, *args: Any, **kwargs: Any) -> Any:
         if name.startswith("jpeg"):
             raise OSError("The sandbox cannot read or write JPEG pixels. Use PNG or GIF.")
         return find_codec(mode, name, *args, **kwargs)

@@ -15,8 +15,6 @@ _now, _from_timestamp = vars(datetime)["now"], vars(datetime)["fromtimestamp"]
 _astimezone, _timestamp = datetime.astimezone, datetime.timestamp
 _asctime, _gmtime, _strftime = time.asctime, time.gmtime, time.strftime
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-# SQLite and numpy ask the C library themselves.
-_BEYOND_REACH = re.compile(r"""['"]localtime['"]|datetime64\(\s*['"]today""")
 
 _chosen_zone: str | None = None  # by `time.tzset`
 
@@ -32,14 +30,6 @@ def _load_zone(key: str) -> tzinfo:
 
 def _zone() -> tzinfo:
     return _load_zone(_chosen_zone or call.program.timezone)
-
-
-def note_what_stays_in_utc(code: str) -> None:
-    if ("localtime" in code or "today" in code) and _BEYOND_REACH.search(code) and _zone() != UTC:
-        call.note(
-            "SQLite's 'localtime' and numpy's 'today' are in UTC here. "
-            "Use datetime.now() for local time."
-        )
 
 
 class _DateMethods:

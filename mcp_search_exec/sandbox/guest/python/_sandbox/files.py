@@ -3,9 +3,11 @@
 import gc
 import io
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 from urllib.parse import quote
 
 from . import call
@@ -39,7 +41,7 @@ def _patch_sqlite(sqlite3: ModuleType) -> None:
         return False
 
     @wrap(sqlite3, "connect")
-    def connect_despite_locks(connect, database, *args, **options):
+    def connect_despite_locks(connect: Callable, database: Any, *args: Any, **options: Any) -> Any:
         name = os.fsdecode(database)
         is_uri = name.startswith("file:") and options.get("uri")
         path = Path(name.removeprefix("file:").partition("?")[0] if is_uri else name).absolute()

@@ -16,6 +16,7 @@ from types import ModuleType
 import _reactor
 
 from . import (
+    advice,
     call,
     charts,
     clock,
@@ -117,7 +118,7 @@ def _run(fields: dict[str, object]) -> None:
         _, later_error = _attempt(finish)
         error = error or later_error
     streams.flush()
-    clock.note_what_stays_in_utc(call.program.code)
+    advice.note_silent_differences()
     pngs, shown_files = pictures.take()
     sizes = [len(png) for png in pngs]
     door.answer([_cut(result), _cut(error), call.notes, shown_files, sizes], b"".join(pngs))
@@ -172,7 +173,7 @@ def _cut(text: str | None) -> str | None:
     """Keep the ends of a text that is too long to send. The host then cuts it to fit the reply."""
     if text is None or len(text) <= _MAX_TEXT_CHARS:
         return text
-    call.note(f"The value is {len(text):,} characters long in all.")
+    call.note(f"That text has {len(text):,} characters in all.")
     return text[: _MAX_TEXT_CHARS // 2] + text[-_MAX_TEXT_CHARS // 2 :]
 
 

@@ -7,6 +7,7 @@ import linecache
 import os
 import re
 import sys
+from collections.abc import Callable
 from importlib.util import find_spec, module_from_spec
 from types import ModuleType
 from typing import Any, NoReturn
@@ -42,7 +43,7 @@ def install() -> None:
     os.system = os.popen = _refuse_process
 
     @wrap(functools, "_lru_cache_wrapper")
-    def cache_deeply(in_c, *args):
+    def cache_deeply(in_c: Callable, *args: Any) -> Any:
         deep = sys.getrecursionlimit() > _C_RECURSION_DEPTH
         return (_functools_in_python()._lru_cache_wrapper if deep else in_c)(*args)
 
@@ -73,7 +74,9 @@ def _patch_socket(socket: ModuleType) -> None:
 @after_import("urllib.request")
 def _patch_urllib(request: ModuleType) -> None:
     @wrap(request.OpenerDirector, "open")
-    def open_without_network(open_url, opener, fullurl, *args, **kwargs):
+    def open_without_network(
+        open_url: Callable, opener: Any, fullurl: Any, *args: Any, **kwargs: Any
+    ) -> Any:
         if re.match("(?i)(https?|ftp):", getattr(fullurl, "full_url", fullurl)):
             raise request.URLError(advice.no_network())
         return open_url(opener, fullurl, *args, **kwargs)
@@ -84,7 +87,7 @@ def _patch_locale(locale: ModuleType) -> None:
     """The C library accepts any locale's name, and then formats as in none."""
 
     @wrap(locale, "setlocale")
-    def set_only_c(setlocale, category, name=None):
+    def set_only_c(setlocale: Callable, category: int, name: Any = None) -> str:
         if name and not str(name).startswith(("C", "POSIX", "(None")):
             raise locale.Error(
                 "unsupported locale setting: the sandbox has only the C locale. "
@@ -118,7 +121,7 @@ def _patch_hashlib(hashlib: ModuleType) -> None:
 @after_import("inspect")
 def _patch_inspect(inspect: ModuleType) -> None:
     @wrap(inspect, "getfile")
-    def find_call_that_defined(getfile, thing: Any):
+    def find_call_that_defined(getfile: Callable, thing: Any) -> str:
         """A class is looked for in its module's file, but each call has a file name of its own."""
         is_class = isinstance(thing, type) and thing.__module__ == "__main__"
         if not is_class and thing is not sys.modules["__main__"]:

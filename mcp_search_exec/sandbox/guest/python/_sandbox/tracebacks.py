@@ -3,8 +3,9 @@
 import sys
 import traceback
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import FrameType
+from typing import Any
 
 from . import advice
 from .hooks import wrap
@@ -64,6 +65,8 @@ def install() -> None:
 
     # For the tracebacks that a program prints itself, as `logging` and `unittest` do.
     @wrap(traceback.StackSummary, "format_frame_summary")
-    def hide_own_frames(format_frame, stack, frame, **options):
+    def hide_own_frames(
+        format_frame: Callable, stack: Any, frame: Any, **options: Any
+    ) -> str | None:
         own = frame.filename.startswith(_OWN_FILES)
         return None if own else format_frame(stack, frame, **options)

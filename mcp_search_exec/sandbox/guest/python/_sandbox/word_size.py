@@ -7,7 +7,16 @@ import ast
 
 _DESKTOP_MAXSIZE = 2**63 - 1
 # These take it to mean "no limit", and refuse a number that is larger than the true one.
-_TAKE_TRUE_MAXSIZE = {"field_size_limit", "islice", "set_option", "deque", "setrecursionlimit"}
+_TAKE_TRUE_MAXSIZE = {
+    "field_size_limit",
+    "islice",
+    "set_option",
+    "deque",
+    "split",
+    "rsplit",
+    "replace",
+    "setrecursionlimit",
+}
 
 
 class _Widener(ast.NodeTransformer):

@@ -1,6 +1,6 @@
 """asyncio's event loop. The usual one needs a pair of sockets, only to wake itself."""
 
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from types import ModuleType
 from typing import Any, NoReturn
 
@@ -55,7 +55,7 @@ def _patch_asyncio(asyncio: ModuleType) -> None:
     asyncio.new_event_loop = asyncio.events.new_event_loop = EventLoop
 
     @wrap(asyncio, "get_event_loop")
-    def get_or_make_loop(get_event_loop):
+    def get_or_make_loop(get_event_loop: Callable) -> Any:
         """As it did until Python 3.12, and as most examples expect."""
         try:
             return get_event_loop()
@@ -64,7 +64,7 @@ def _patch_asyncio(asyncio: ModuleType) -> None:
             return loop
 
     @wrap(asyncio, "run")
-    def run_beside_top_level_await(run, *args, **kwargs):
+    def run_beside_top_level_await(run: Callable, *args: Any, **kwargs: Any) -> Any:
         if _top_level_loop is None or asyncio._get_running_loop() is not _top_level_loop:
             return run(*args, **kwargs)
         task = asyncio.current_task()

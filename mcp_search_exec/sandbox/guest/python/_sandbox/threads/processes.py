@@ -38,6 +38,8 @@ __all__ = [
     "current_process",
 ]
 
+Callback = Callable[[Any], object] | None
+
 _process_ids = itertools.count(100)
 
 
@@ -165,24 +167,45 @@ class ThreadPool:
         self._executor = self._executor_class(processes, initializer=initializer, initargs=initargs)
         self._processes = self._executor._max_workers
 
-    def apply_async(self, func, args=(), kwds=None, callback=None, error_callback=None):
+    def apply_async(
+        self,
+        func: Callable,
+        args: Iterable = (),
+        kwds: dict | None = None,
+        callback: Callback = None,
+        error_callback: Callback = None,
+    ) -> _AsyncResult:
         part = self._executor.submit(func, *args, **kwds or {})
         return _AsyncResult([part], single=True)._then(callback, error_callback)
 
-    def starmap_async(self, func, iterable, chunksize=None, callback=None, error_callback=None):
+    def starmap_async(
+        self,
+        func: Callable,
+        iterable: Iterable,
+        chunksize: int | None = None,
+        callback: Callback = None,
+        error_callback: Callback = None,
+    ) -> _AsyncResult:
         parts = [self._executor.submit(func, *args) for args in iterable]
         return _AsyncResult(parts, single=False)._then(callback, error_callback)
 
-    def map_async(self, func, iterable, chunksize=None, callback=None, error_callback=None):
+    def map_async(
+        self,
+        func: Callable,
+        iterable: Iterable,
+        chunksize: int | None = None,
+        callback: Callback = None,
+        error_callback: Callback = None,
+    ) -> _AsyncResult:
         return self.starmap_async(func, zip(iterable), chunksize, callback, error_callback)
 
-    def apply(self, func, args=(), kwds=None):
+    def apply(self, func: Callable, args: Iterable = (), kwds: dict | None = None) -> Any:
         return self.apply_async(func, args, kwds).get()
 
-    def starmap(self, func, iterable, chunksize=None):
+    def starmap(self, func: Callable, iterable: Iterable, chunksize: int | None = None) -> list:
         return self.starmap_async(func, iterable).get()
 
-    def map(self, func, iterable, chunksize=None):
+    def map(self, func: Callable, iterable: Iterable, chunksize: int | None = None) -> list:
         return self.map_async(func, iterable).get()
 
     def imap(self, func: Callable[[Any], Any], iterable: Iterable, chunksize: int = 1) -> Iterator:
