@@ -128,13 +128,14 @@ def _run(fields: dict[str, object]) -> None:
 def _evaluate() -> str | None:
     filename = "<code>" if call.number == 1 else f"<code {call.number}>"
     value = None
-    for step in source.compile_program(call.program.code, filename, _namespace):
-        value = eval(step, _namespace)
-        if step.co_flags & CO_COROUTINE:
-            value = threads.run_coroutine(value)
-    text = results.show(value)
-    call.notes += int64.notes(value, _namespace)
-    return text
+    try:
+        for step in source.compile_program(call.program.code, filename, _namespace):
+            value = eval(step, _namespace)
+            if step.co_flags & CO_COROUTINE:
+                value = threads.run_coroutine(value)
+        return results.show(value)
+    finally:  # What was printed before an error or an exit may have overflowed too.
+        call.notes += int64.notes(value, _namespace)
 
 
 def _attempt(action: Callable[[], str | None]) -> tuple[str | None, str | None]:
