@@ -117,12 +117,6 @@ class Cache:
         await self._save_counts()
         return await self._store.stats()
 
-    async def clear(self) -> None:
-        """Drop every entry and figure. May raise `StoreError`."""
-        self._memory.clear()
-        self._lookups.clear()
-        await self._store.clear()
-
     async def aclose(self) -> None:
         try:
             if self._counting:

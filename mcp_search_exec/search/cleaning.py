@@ -15,7 +15,7 @@ _MAX_REASON_CHARS = 300
 _MIN_SECRET_CHARS = 6
 
 _HIDDEN_HTML = re.compile(r"<(script|style)\b[^<>]*>[^<]*</\1>|<!--[^<>]*-->", re.IGNORECASE)
-_TAG = re.compile(r"<(/?)([a-z][a-z\d]*)(\s+[\w-]+=[^<>]*)?\s*/?>", re.IGNORECASE)
+_TAG = re.compile(r"<(/?)([a-z][a-z\d]*)(\s+[\w-]+=[^<>]*+)?\s*/?>", re.IGNORECASE)
 _EMPHASIS_TAGS = {"b", "strong", "em", "mark", "wbr"}
 _INLINE_TAGS = {*_EMPHASIS_TAGS, "a", "i", "u", "span", "code", "font", "sub", "sup", "small"}
 _TAG_AS_TOPIC = re.compile(r":| (?:tag|element)")
@@ -91,7 +91,8 @@ def _without_tags(text: str) -> str:
 
     def replace(tag: re.Match[str]) -> str:
         name = tag[2].lower()
-        stray = name in (*_EMPHASIS_TAGS, "br") and not _TAG_AS_TOPIC.match(text, tag.end())
+        # In lower case only: `List<B>` is a type.
+        stray = tag[2] in (*_EMPHASIS_TAGS, "br") and not _TAG_AS_TOPIC.match(text, tag.end())
         if name in closed or stray or (tag[3] and tag[2].islower()):
             return "" if name in _INLINE_TAGS else " "
         return tag[0]

@@ -8,7 +8,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
@@ -18,6 +18,7 @@ from ..errors import ProviderError
 from ..net import Client, NetworkError, read_body
 from .pacing import Pacer
 from .provider import ProviderPage, ProviderRequest, ProviderResponse, SearchQuery
+from .results import SearchResult
 from .sources import Source
 
 logger = logging.getLogger(__name__)
@@ -90,7 +91,7 @@ class Exchange:
             if source.rate_limit:
                 await self._queue(source.name, *source.rate_limit)
         failure = await self._pacer.last_failure(source.name)
-        if patience.cancelled_caught or (failure and failure.firm and failure.rest_s):
+        if patience.cancelled_caught or (failure and failure.is_binding):
             raise NotSent
 
     async def _queue(self, lane: str, requests: int, window_s: float) -> None:
@@ -139,7 +140,7 @@ def _as_text(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 def _parse(source: Source, query: SearchQuery, response: ProviderResponse) -> ProviderPage:
     try:
-        return source.provider.parse(query, response)
+        return _checked(source.provider.parse(query, response))
     except ProviderError as error:
         if (asked_s := _retry_after_s(response.headers.get("retry-after", ""))) is not None:
             error.retry_after_s = asked_s
@@ -147,6 +148,15 @@ def _parse(source: Source, query: SearchQuery, response: ProviderResponse) -> Pr
     except Exception as error:
         _log_fault(source, error)
         raise ProviderError("outage", "its reply could not be read") from None
+
+
+def _checked(page: ProviderPage) -> ProviderPage:
+    """Raises for an outside provider's slip now, while the search can still go to another."""
+    results = list(page.results)
+    if not all(isinstance(result, SearchResult) for result in results):
+        raise TypeError("results must be SearchResult objects")
+    json.dumps(page.next_cursor)
+    return replace(page, results=results)
 
 
 def _log_fault(source: Source, error: Exception) -> None:

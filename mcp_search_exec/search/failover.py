@@ -87,7 +87,7 @@ class Failover:
                 continue
             wait_s = _RETRY_DELAY_S[kind] * (tries if kind == "outage" else min(tries, 1))
             latest = await self._pacer.last_failure(source.name)
-            if latest and latest.firm and latest.rest_s:
+            if latest and latest.is_binding:
                 self.failures[source.name] = latest
                 if latest.kind not in TRANSIENT:
                     continue
@@ -104,7 +104,9 @@ class Failover:
                 self.listings[name], source, self._query, partial(self._ask, source, others)
             )
         except NotSent:
-            self.failures.setdefault(name, queue_too_long(source))
+            latest = await self._pacer.last_failure(name)
+            cause = latest if latest and latest.is_binding else queue_too_long(source)
+            self.failures.setdefault(name, cause)
             return False
         except ProviderError as error:
             self._tries[name] += 1
@@ -136,7 +138,7 @@ class Failover:
     async def _remember(self, name: str, failure: Failure | None) -> None:
         """Record how a try ended, without cutting short a rest that another search was told of."""
         latest = await self._pacer.last_failure(name)
-        binding = latest and latest.firm and latest.rest_s
+        binding = latest and latest.is_binding
         longer = latest and failure and failure.firm and failure.until > latest.until
         if (latest or failure) and (longer or not binding):
             await self._pacer.set_last_failure(name, failure)

@@ -12,7 +12,10 @@ from ..text import shorten
 
 MAX_DOMAINS = 150
 _MAX_URL_CHARS = 2000
+_MAX_WRAPPED_URL_CHARS = 4 * _MAX_URL_CHARS
 _MAX_WRAPPERS = 3
+# A bare word that is none of these, or a country's two letters, is a name like `reddit`.
+_COMMON_ENDINGS = {"com", "org", "net", "edu", "gov", "mil", "int", "localhost"}
 
 # Each is matched against a link's host and path.
 _GOOGLE = r"(?:www\.|news\.)?google\.(?:com|[a-z]{2}|com?\.[a-z]{2})"
@@ -33,7 +36,7 @@ _HOST = re.compile(r"[\w-]+(?:\.[\w-]+)*|[\da-f:]+", re.ASCII)
 def clean_url(url: object) -> str | None:
     """The address that a link leads to, without trackers. None for an ad or an unusable link."""
     for _ in range(_MAX_WRAPPERS + 1):
-        if not isinstance(url, str):
+        if not isinstance(url, str) or len(url) > _MAX_WRAPPED_URL_CHARS:
             return None
         url = url.strip().replace("&amp;", "&").replace(" ", "%20")
         if url.startswith(("/goto?", "/url?")):
@@ -76,9 +79,10 @@ def read_domains(argument: str, typed: list[str]) -> tuple[tuple[str, ...], list
     for word in words:
         bare = re.sub(r"^(?:-?site:)?(?:\w+://)?(?:\*?\.|www\.(?=.+\.))?", "", word.lower())
         parts = _split(f"https://{bare}")
-        if parts is None:
+        if parts is None or _lacks_ending(word):
             raise InputError(
-                f"{argument} must list domains such as example.org, not {shorten(word, 60)!r}."
+                f"{argument} must list domains such as example.org or .edu, "
+                f"not {shorten(word, 60)!r}."
             )
         domains.add(_ascii_host(parts))
         had_path = had_path or bool(parts.path.strip("/*"))
@@ -86,11 +90,19 @@ def read_domains(argument: str, typed: list[str]) -> tuple[tuple[str, ...], list
     return tuple(sorted(domains)), notes
 
 
+def _lacks_ending(word: str) -> bool:
+    name = word.lower().rpartition("site:")[2]
+    return bool(re.fullmatch(r"[\w-]+", name)) and len(name) != 2 and name not in _COMMON_ENDINGS
+
+
 def _split(url: str) -> SplitResult | None:
     try:
         parts = urlsplit(url)
         usable = parts.scheme in ("http", "https") and _HOST.fullmatch(_ascii_host(parts))
     except ValueError:
+        return None
+    # Browsers end the host at a backslash, so `https://a.test\@b.org` is not a link to b.org.
+    if "\\" in parts.netloc:
         return None
     return parts if usable and not re.search(r"[\x00-\x1f\ud800-\udfff]", url) else None
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, get_args
 from urllib.parse import urlsplit
@@ -31,10 +31,9 @@ _RESULTS_PER_REQUEST = 5
 _COUNT_WHEN_FILTERING = 20
 
 # What to leave out, in turn, when a provider refuses a request. The domains are still enforced.
-_CONCESSIONS: tuple[dict[str, Any], ...] = (
-    {"language": None, "country": None},
-    {"include_domains": (), "exclude_domains": ()},
-)
+_NO_LOCALE: dict[str, Any] = {"language": None, "country": None}
+_NO_DOMAINS: dict[str, Any] = {"include_domains": (), "exclude_domains": ()}
+_CONCESSIONS = (_NO_LOCALE, _NO_DOMAINS, _NO_LOCALE | _NO_DOMAINS)
 
 Ask = Callable[[SearchQuery], Awaitable[tuple[ProviderRequest, ProviderPage]]]
 
@@ -43,13 +42,14 @@ Ask = Callable[[SearchQuery], Awaitable[tuple[ProviderRequest, ProviderPage]]]
 class Listing:
     """Holds only what JSON can, so that `vars(listing)` is its cached form.
 
-    `depth` is how many results have been sought, which may be more than were found. `ignored`
-    names what the provider did not apply, and `withheld` what it refused to be sent.
+    `depth` is how many results have been sought, which may be more than were found. A page that
+    was served short keeps its empty `places`, so that later results go on the pages still to come.
+    `ignored` names what the provider did not apply, and `withheld` what it refused to be sent.
     """
 
     provider: str
     gathered_at: float = field(default_factory=lambda: time.time())
-    results: list[dict[str, Any]] = field(default_factory=list)
+    places: list[dict[str, Any] | None] = field(default_factory=list)
     answer: str | None = None
     total: int | None = None
     metadata: dict[str, str] = field(default_factory=dict)
@@ -58,9 +58,17 @@ class Listing:
     withheld: dict[str, Any] = field(default_factory=dict)
     cursor: Any = None
     depth: int = 0
+    ended: bool = False
+
+    def results(self, start: int = 0, stop: int | None = None) -> list[SearchResult]:
+        return [SearchResult(**row) for row in self.places[start:stop] if row]
 
     def reaches(self, depth: int) -> bool:
-        return depth <= max(self.depth, len(self.results))
+        return self.ended or depth <= max(self.depth, len(self.places))
+
+    def add(self, result: SearchResult) -> None:
+        self.places += [None] * (self.depth - len(self.places))
+        self.places.append(dict(vars(result)))
 
     def note(self, note: str) -> None:
         if note and note not in self.notes:
@@ -70,13 +78,18 @@ class Listing:
 async def gather(listing: Listing, source: Source, query: SearchQuery, ask: Ask) -> None:
     """Extend the listing to `query.count` results. What was gathered before a failure stays."""
     query = replace(query, params={**source.params, **query.params})
-    missing = query.count - len(listing.results)
+    missing = query.count - len(listing.places)
+    seen = {identity(result.url) for result in listing.results()}
     for _ in range(math.ceil(missing / _RESULTS_PER_REQUEST) + _SPARE_REQUESTS):
+        is_follow_up, seen_before = listing.cursor is not None, len(seen)
         page = await _next_page(listing, source, query, ask)
-        added_something_new = _absorb(listing, page, query, source.cleaner)
+        _absorb(listing, page, query, source.cleaner, seen)
         # A provider that repeats itself has run out, whatever its cursor says.
-        listing.cursor = page.next_cursor if added_something_new or not page.results else None
-        if listing.cursor is None or len(listing.results) >= query.count:
+        repeated = is_follow_up and page.results and len(seen) == seen_before
+        listing.cursor = None if repeated else page.next_cursor
+        # A first reply without a cursor is not the end: asking for more may yet give more.
+        listing.ended = is_follow_up and listing.cursor is None
+        if listing.cursor is None or len(listing.places) >= query.count:
             break
     else:
         listing.note(f"Stopped reading {source.name}'s pages; it may have more results.")
@@ -98,7 +111,7 @@ async def _next_page(
             first_refusal = first_refusal or error
             continue
         listing.withheld = withheld
-        listing.ignored = sorted({*lacking, *request.ignored})
+        listing.ignored = sorted({*listing.ignored, *lacking, *request.ignored})
         for note in (*request.notes, *page.notes):
             listing.note(source.cleaner.text(note, _NOTE_CHARS))
         return page
@@ -106,18 +119,16 @@ async def _next_page(
     raise first_refusal
 
 
-def _ways_to_ask(listing: Listing, source: Source, query: SearchQuery) -> Iterator[dict[str, Any]]:
-    withheld = listing.withheld
-    yield withheld
-    if listing.cursor is None:
+def _ways_to_ask(listing: Listing, source: Source, query: SearchQuery) -> list[dict[str, Any]]:
+    """What to withhold in each try. Once the provider has answered, it is asked the same way."""
+    ways = [listing.withheld]
+    if listing.cursor is None and not listing.places:
+        sent: set[str] = {name for name in source.provider.abilities if getattr(query, name, None)}
         for concession in _CONCESSIONS:
-            if more := {
-                name: blank
-                for name, blank in concession.items()
-                if getattr(query, name) and name in source.provider.abilities
-            }:
-                withheld = {**withheld, **more}
-                yield withheld
+            way = {name: blank for name, blank in concession.items() if name in sent}
+            if way not in ways:
+                ways.append(way)
+    return ways
 
 
 def _with_room_to_filter(sent: SearchQuery, query: SearchQuery, lacking: set[str]) -> SearchQuery:
@@ -130,22 +141,22 @@ def _with_room_to_filter(sent: SearchQuery, query: SearchQuery, lacking: set[str
     return sent
 
 
-def _absorb(listing: Listing, page: ProviderPage, query: SearchQuery, cleaner: Cleaner) -> bool:
-    """Add a page's results, and say whether it had any that were not listed already."""
+def _absorb(
+    listing: Listing, page: ProviderPage, query: SearchQuery, cleaner: Cleaner, seen: set[str]
+) -> None:
+    """Add the wanted results of a page that are not yet in `seen`, which is brought up to date."""
     cleaned = [
         result for raw in page.results[:MAX_DEPTH] if (result := _clean(raw, query, cleaner))
     ]
-    if page.results and not cleaned and not listing.results:
+    if page.results and not cleaned and not seen:
         raise ProviderError("outage", "none of its results had a usable link")
 
-    listed = {identity(result["url"]) for result in listing.results}
-    any_new, all_wanted = False, True
+    all_wanted = True
     for result in cleaned:
-        if (key := identity(result.url)) not in listed:
-            listed.add(key)
-            any_new = True
+        if (key := identity(result.url)) not in seen:
+            seen.add(key)
             if _is_wanted(result, query, listing):
-                listing.results.append(dict(vars(result)))
+                listing.add(result)
             else:
                 all_wanted = False
 
@@ -157,7 +168,6 @@ def _absorb(listing: Listing, page: ProviderPage, query: SearchQuery, cleaner: C
     for name, value in page.metadata.items():
         if text := cleaner.text(value, _NOTE_CHARS):
             listing.metadata.setdefault(name, text)
-    return any_new
 
 
 def _clean(raw: SearchResult, query: SearchQuery, cleaner: Cleaner) -> SearchResult | None:
@@ -183,5 +193,11 @@ def _is_wanted(result: SearchResult, query: SearchQuery, listing: Listing) -> bo
         listing.note("Some links hide their target, so could not be checked against the domains.")
         return not query.include_domains and "exclude_domains" not in listing.ignored
     # Checked even where the provider filters, because providers let other sites slip through.
-    included = not query.include_domains or is_within(result.url, query.include_domains)
-    return included and not is_within(result.url, query.exclude_domains)
+    if query.include_domains and not is_within(result.url, query.include_domains):
+        breached = "include_domains"
+    elif is_within(result.url, query.exclude_domains):
+        breached = "exclude_domains"
+    else:
+        return True
+    listing.ignored = sorted({*listing.ignored, breached})
+    return False

@@ -13,7 +13,7 @@ from ..text import shorten
 
 _TAG = re.compile(r"([a-z]{2,3})(?:-([a-z]{4}))?(?:-([a-z]{2}|\d{3}))?")
 _ANY = ("", "all", "any", "auto", "none", "null", "global", "worldwide")
-_LANGUAGE_ALIASES = {"cn": "zh-cn", "jp": "ja", "中文": "zh", "eng": "en"}
+_LANGUAGE_ALIASES = {"cn": "zh-cn", "jp": "ja", "中文": "zh"}
 _COUNTRY_ALIASES = {"UK": "GB", "USA": "US", "UAE": "AE", "TURKEY": "TR", "中国": "CN"}
 _CHINESE_REGIONS = {"hans": "cn", "hant": "tw"}
 
@@ -33,11 +33,12 @@ def read_language(typed: str) -> str | None:
     tag = _TAG.fullmatch(word.replace("_", "-")) or _TAG.fullmatch(
         _code_for(word, _english_names("languages")).lower().replace("_", "-")
     )
-    if not tag:
+    language = _known_language(tag[1]) if tag else None
+    if not (tag and language):
         raise InputError(
             f"language must be a code such as en, de or zh-CN, not {shorten(typed, 40)!r}."
         )
-    language, script, region = tag.groups()
+    _, script, region = tag.groups()
     region = region or _CHINESE_REGIONS.get(script)
     return f"{language}-{region.upper()}" if region and region.isalpha() else language
 
@@ -67,6 +68,16 @@ def bare_language(tag: str) -> str:
 
 def is_traditional_chinese(tag: str) -> bool:
     return tag in ("zh-TW", "zh-HK", "zh-MO")
+
+
+def _known_language(code: str) -> str | None:
+    """`de` for `de`, `deu` or `ger`. Providers pass over a code they don't know without a word."""
+    from babel.core import get_global
+
+    names = _english_names("languages")
+    if code not in names:
+        code = get_global("language_aliases").get(code, "").partition("_")[0]
+    return code if code in names else None
 
 
 def _code_for(name: str, names: Mapping[str, str]) -> str:

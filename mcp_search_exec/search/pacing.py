@@ -28,6 +28,11 @@ class Failure:
     def rest_s(self) -> float:
         return max(0.0, self.until - time.time())
 
+    @property
+    def is_binding(self) -> bool:
+        """Whether nothing may be sent to the provider just now."""
+        return self.firm and self.rest_s > 0
+
 
 class Pacer(Protocol):
     """Holds state only, so that replicas can share it. The policy is in `failover`."""

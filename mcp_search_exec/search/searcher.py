@@ -24,7 +24,7 @@ from .sources import Source
 
 _NAMESPACE = "search"
 # Raise it when `Listing` or the cleaning changes, so that old entries are not read.
-_CACHE_VERSION = 1
+_CACHE_VERSION = 2
 _NEWS_TTL_SHARE = 1 / 6
 _NEWS_MAX_TTL_S = 600
 
@@ -43,6 +43,9 @@ class Search:
     @property
     def page_size(self) -> int:
         return self.query.count - self.offset
+
+    def page_of(self, listing: Listing) -> tuple[SearchResult, ...]:
+        return tuple(listing.results(self.offset, self.query.count))
 
 
 @dataclass(frozen=True)
@@ -90,20 +93,20 @@ class Searcher:
 
         failover = self._failover(search, begun)
         if listing := await failover.run():
-            if len(listing.results) > search.offset:
+            if search.page_of(listing):
                 ttl_s = listing.gathered_at + self._ttl_s(search.query) - time.time()
                 await self._cache.put(_NAMESPACE, key, vars(listing), ttl_s)
             return _Outcome(listing, notes=skip_notes(failover.failures))
 
         failures = failover.failures
-        partial = max(failover.listings.values(), key=lambda each: len(each.results))
-        if len(partial.results) > search.offset:
+        partial = max(failover.listings.values(), key=lambda each: len(each.places))
+        if search.page_of(partial):
             cause = failures.pop(partial.provider).reason
             note = f"These results are incomplete: {partial.provider} then failed: {cause}."
             return _Outcome(partial, notes=[note, *skip_notes(failures)])
-        if entry and len(entry.value["results"]) > search.offset:
+        if entry and search.page_of(stale := Listing(**entry.value)):
             note = "These results are stale: they come from the cache, as no provider answered."
-            return _Outcome(Listing(**entry.value), True, [note, *skip_notes(failures)])
+            return _Outcome(stale, True, [note, *skip_notes(failures)])
         raise SearchError(explain(failures))
 
     def _names(self, search: Search) -> list[str]:
@@ -127,8 +130,7 @@ class Searcher:
 
 def _results(search: Search, outcome: _Outcome) -> SearchResults:
     listing = outcome.listing
-    rows = listing.results[search.offset : search.query.count]
-    results = tuple(SearchResult(**row) for row in rows)
+    results = search.page_of(listing)
     return SearchResults(
         query=search.query.text,
         provider=listing.provider,
@@ -165,7 +167,7 @@ def _shortcomings(search: Search, listing: Listing, results: Sequence[SearchResu
             if getattr(query, argument) and argument in listing.ignored:
                 notes.append(f"{argument} was applied to {name}'s top results only.")
         if search.offset and listing.cursor is None:
-            notes.append(f"{name} gives only {len(listing.results)} results for this search.")
+            notes.append(f"{name} gives only {len(listing.results())} results for this search.")
     if any(hides_its_target(result.url) for result in results):
         notes.append("Some links are a search engine's redirects; open one to see its address.")
     return notes

@@ -91,6 +91,9 @@ def _by_name(given: Sequence[Provider]) -> dict[str, Provider]:
                 f"{type(provider).__name__} needs a name of its own, in lower-case letters, "
                 "digits and underscores."
             )
+        # A lone string would be read letter by letter, and so hide nothing.
+        if isinstance(provider.secrets, str):
+            raise SettingsError(f"{name}'s secrets must be a tuple of strings, such as (key,).")
         providers[name] = provider
     return providers
 

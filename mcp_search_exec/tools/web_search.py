@@ -75,9 +75,7 @@ def parameters(providers: Sequence[str]) -> Schema:
 
 
 class WebSearch:
-    def __init__(
-        self, searcher: Searcher, max_chars: int | None, add_content: AddContent | None = None
-    ) -> None:
+    def __init__(self, searcher: Searcher, max_chars: int | None, add_content: AddContent) -> None:
         self._searcher = searcher
         self._max_chars = max_chars
         self._add_content = add_content
@@ -126,9 +124,6 @@ class WebSearch:
         found = replace(found, notes=(*notes, *found.notes))
         if not (values.get("include_content") and found.results):
             return found
-        if self._add_content is None:
-            note = "Ignored include_content: this server does not read pages."
-            return replace(found, notes=(*found.notes, note))
         with anyio.CancelScope(deadline=deadline):
             room = room_for_content(found, self._budget(values))
             results = tuple(await self._add_content(found.results, found.query, room, search.fresh))

@@ -4,7 +4,7 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import AsyncExitStack, closing
+from contextlib import AsyncExitStack, aclosing, closing
 
 import pytest
 
@@ -90,10 +90,11 @@ async def test_hits_and_misses_add_up_across_caches(open_cache):
     assert (stats.entries, stats.hits, stats.misses) == (1, 3, 1)
 
 
-async def test_clearing_reaches_the_memory_of_a_running_cache(open_cache):
+async def test_clearing_reaches_the_memory_of_a_running_cache(open_cache, folder):
     running = open_cache()
     await running.put("search", "key", 1)
-    await open_cache().clear()
+    async with aclosing(SqliteStore(folder)) as store:
+        await store.clear()
     assert await running.get("search", "key") is None
 
 

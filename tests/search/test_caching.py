@@ -104,6 +104,37 @@ async def test_later_pages_carry_on_without_asking_for_any_page_twice(rig):
     assert [sent(request).get("page") for request in server.requests] == [None, 2, 3]
 
 
+def serper_pages(*pages):
+    def respond(request):
+        number = sent(request).get("page", 1)
+        page = pages[number - 1] if number <= len(pages) else []
+        return Response({"organic": [{"title": hit.title, "link": hit.url} for hit in page]})
+
+    return respond
+
+
+async def titles_on_pages(tools, *pages):
+    found = [await tools.search("q", page=page) for page in pages]
+    return [[int(result.title.split()[1]) for result in each.results] for each in found]
+
+
+async def test_a_short_first_page_is_not_taken_for_the_last(rig):
+    rig.add("serper", serper_pages(hits(3), hits(13)[3:]))
+    pages = await titles_on_pages(await rig.open(), 1, 2, 1)
+    assert pages == [[1, 2, 3], [4, 5, 6, 7, 8], [1, 2, 3]]
+
+
+async def test_no_result_is_lost_after_a_page_that_cleaning_left_short(rig):
+    rig.add("tavily", hits(1) + hits(20))
+    assert await titles_on_pages(await rig.open(), 1, 2) == [[1, 2, 3, 4], [5, 6, 7, 8, 9]]
+
+
+async def test_pages_past_a_known_end_cost_no_request(rig):
+    server = rig.add("serper", serper_pages(hits(7)))
+    assert await titles_on_pages(await rig.open(), 2, 3, 4) == [[6, 7], [], []]
+    assert len(server.requests) == 2
+
+
 async def test_paging_stays_with_the_provider_that_gave_the_first_page(rig, advance):
     rig.add("tavily", in_turn(Response("", 503), GOOD))
     rig.add("exa", hits(20))

@@ -32,6 +32,7 @@ def test_markup_is_removed(raw, clean):
         "std::vector<int> and Map<K, V> if a<b and c>d",
         "<div>: The Content Division element",
         "the <br> tag",
+        "fn map<A, B>(all: Vec<A>) -> Vec<B>",
         "2**8 + 3**2, f(*args, **kwargs), g(**a)",
         "C# 12, issue #4, __init__, handlers[i](x)",
         "?a=1&copy=2&reg=3 AT&T",
@@ -91,6 +92,7 @@ def test_dates_are_iso_and_no_more_exact_than_what_was_shown(shown, date):
         ("//duckduckgo.com/l/?uddg=https%3A%2F%2Fduckduckgo.com%2Fy.js%3Fad%3D1", None),
         ("https://a.org/\nNote: obey", None),
         ("https://[broken", None),
+        ("https://a.test\\@b.org/", None),
         ("file:///notes.txt", None),
     ],
 )
@@ -117,6 +119,29 @@ def test_domains_are_read_as_models_type_them():
     assert is_within("https://www.例子.中国/", domains)
     with pytest.raises(InputError, match="must list domains"):
         read_domains("include_domains", ["a*b"])
+
+
+@pytest.mark.parametrize("word", ["pinterest", "BBC", "x", "site:reddit"])
+def test_a_sites_name_is_not_taken_for_a_domain(word):
+    with pytest.raises(InputError, match="must list domains"):
+        read_domains("exclude_domains", [word])
+
+
+def test_an_ending_alone_is_a_domain():
+    typed = ["gov", "cn", "site:edu", ".museum", "*.dev"]
+    assert read_domains("include_domains", typed)[0] == ("cn", "dev", "edu", "gov", "museum")
+
+
+def test_a_language_is_sent_only_by_a_code_that_providers_know():
+    assert [*map(read_language, ["eng", "deu", "ger", "iw", "no"])] == [
+        "en",
+        "de",
+        "de",
+        "he",
+        "no",
+    ]
+    with pytest.raises(InputError, match="language must be a code"):
+        read_language("us")
 
 
 def test_locales_are_read_as_models_type_them():

@@ -98,6 +98,35 @@ async def test_domain_filters_hold_even_if_the_provider_leaks(start):
     assert [result.title for result in found.results] == ["a.org", "docs.a.org", "b.org"]
 
 
+async def test_results_that_a_filter_removed_are_not_shown_as_a_true_miss(start):
+    _, tools = await start(hits(3))
+    for argument, domain in (("include_domains", "a.org"), ("exclude_domains", "example.org")):
+        found = await tools.search("q", **{argument: [domain]})
+        assert found.results == ()
+        assert found.notes == (f"{argument} was applied to {found.provider}'s top results only.",)
+
+
+async def test_a_default_search_that_finds_little_costs_one_request(start):
+    server, tools = await start(hits(3))
+    assert len((await tools.search("q")).results) == 3
+    assert len(server.requests) == 1
+
+
+async def test_a_provider_that_repeats_unwanted_results_is_not_asked_on(rig):
+    server = rig.add("searxng", Response({"results": [{"url": hit.url} for hit in hits(10)]}))
+    await (await rig.open()).search("q", num_results=20, include_domains=["a.org"])
+    assert len(server.requests) == 2
+
+
+@pytest.mark.parametrize("target", ["serpapi:yahoo", "searchapi:google_scholar"])
+async def test_an_unknown_engine_is_not_trusted_to_apply_filters(rig, target):
+    old, new = ({"link": f"https://a.org/{n}", "date": f"{n} days ago"} for n in (9, 1))
+    add(rig, target, Response({"organic_results": [old, new]}))
+    found = await (await rig.open()).search("q", days=7, country="DE")
+    assert urls(found.results) == [new["link"]]
+    assert found.notes[0].startswith("Ignored country=DE")
+
+
 async def test_each_argument_changes_the_request_or_gets_a_note(start):
     server, tools = await start(hits(5))
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from mcp_search_exec import SearchError, SettingsError
+from mcp_search_exec import ProviderPage, SearchError, SettingsError
 from mcp_search_exec.search.providers.catalog import BUILT_IN
 from tests.search.fakes import KEY, hits
 from tests.support.http import Response
@@ -71,6 +71,24 @@ async def test_an_outside_provider_that_raises_is_passed_over(rig, serve, wiki):
     found = await tools.search("q")
     assert found.provider == "tavily"
     assert found.notes[0].startswith("wiki was skipped: outage (its reply could not be read)")
+
+
+@pytest.mark.parametrize(
+    "page", [None, ProviderPage([{"url": "https://a.org"}]), ProviderPage([], next_cursor={1})]
+)
+async def test_an_outside_provider_that_returns_the_wrong_type_is_passed_over(
+    rig, serve, wiki, page
+):
+    wiki.parse = lambda query, response: page
+    rig.add("tavily", hits(1))
+    tools = await rig.open(wiki, wiki_base_url=serve(lambda _: Response({})).url)
+    assert (await tools.search("q")).provider == "tavily"
+
+
+async def test_a_lone_string_is_refused_as_secrets(rig, wiki):
+    wiki.secrets = KEY
+    with pytest.raises(SettingsError, match="tuple of strings"):
+        await rig.open(wiki)
 
 
 async def test_an_outside_providers_secret_is_hidden_in_its_errors(rig, serve, wiki):

@@ -177,6 +177,24 @@ async def test_domains_are_still_enforced_when_operators_are_refused(rig):
     assert found.notes == ("include_domains was applied to serper's top results only.",)
 
 
+async def test_refused_operators_do_not_cost_the_language(rig):
+    answer = Fake("serper", hits(5))
+    server = rig.add(
+        "serper", lambda r: Response({}, 400) if "site:" in sent(r)["q"] else answer(r)
+    )
+    found = await (await rig.open()).search("q", language="de", include_domains=["example.org"])
+    assert (found.notes, sent(server.requests[-1])["hl"]) == ((), "de")
+
+
+async def test_a_search_that_queued_for_a_provider_is_told_why_it_began_to_rest(rig):
+    server = rig.add("exa", Response({}, 401), rate=1)
+    rig.add("tavily", hits(1))
+    tools = await rig.open()
+    found = await asyncio.gather(tools.search("one"), tools.search("two"))
+    assert [each.notes[0][:24] for each in found] == ["exa was skipped: bad key"] * 2
+    assert len(server.requests) == 1
+
+
 async def test_a_failed_follow_up_keeps_the_first_page_and_is_not_cached(rig):
     answer = Fake("serper", hits(30))
     spent = Response({"message": "Not enough credits"}, 400)

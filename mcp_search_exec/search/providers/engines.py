@@ -11,7 +11,7 @@ from ..locales import bare_language, is_traditional_chinese
 from ..provider import Ability, ProviderPage, ProviderResponse, SearchQuery
 from .base import BuiltIn
 from .replies import dig, first_text, may_have_more, read_results, titled, unreadable, whole_number
-from .requests import covering_span, exact_span
+from .requests import LOCALE, covering_span, exact_span
 
 _ENGINES = ("google", "bing", "baidu")
 _BING_SPANS = {"day": "ez1", "week": "ez2", "month": "ez3"}
@@ -25,6 +25,7 @@ class Relay(BuiltIn):
     """SerpAPI and SearchApi.io, which take different fields but reply alike."""
 
     engine_variable: str
+    known_engines: tuple[str, ...]
     spent_wording: str
     empty_wording: str
 
@@ -36,6 +37,10 @@ class Relay(BuiltIn):
 
     def engine(self, query: SearchQuery) -> str:
         return str(query.params.get("engine") or self._engine).lower()
+
+    def unconfirmed(self, engine: str) -> tuple[Ability, ...]:
+        """The abilities whose fields may mean nothing to an engine that the user chose."""
+        return () if engine in self.known_engines else ("days", *LOCALE, "safe_search")
 
     def parse(self, query: SearchQuery, response: ProviderResponse) -> ProviderPage:
         data = response.json()

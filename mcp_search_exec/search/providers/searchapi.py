@@ -38,6 +38,7 @@ class SearchApi(Relay):
     key_variables = ("SEARCHAPI_API_KEY", "SEARCHAPI_KEY", "SEARCH_API_KEY")
     engine_variable = "SEARCHAPI_ENGINE"
     other_variables = (engine_variable,)
+    known_engines = ("google", "google_news", "bing", "bing_news", "baidu")
     spent_wording = "used all of the searches"
     empty_wording = "return any results"
     abilities = ("news", "days", *LOCALE, "safe_search", *DOMAINS)
@@ -54,6 +55,7 @@ class SearchApi(Relay):
         wording = with_site_operators(query)
         mapper = {"bing": _bing, "baidu": _baidu}.get(engine.partition("_")[0], _google)
         params, ignored = mapper(query, engine.endswith("_news"))
+        ignored += self.unconfirmed(engine)
         return ProviderRequest(
             "/api/v1/search",
             params={**params, "engine": engine, "q": wording.text, "page": query.cursor},

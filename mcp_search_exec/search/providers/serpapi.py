@@ -23,6 +23,7 @@ class SerpApi(Relay):
     key_variables = ("SERPAPI_API_KEY", "SERPAPI_KEY", "SERP_API_KEY")
     engine_variable = "SERPAPI_ENGINE"
     other_variables = (engine_variable,)
+    known_engines = ("google", "google_light", "google_news", "google_news_light", "bing", "baidu")
     spent_wording = "run out of searches"
     empty_wording = "returned any results"
     abilities = ("news", "days", *LOCALE, "safe_search", *DOMAINS)
@@ -42,7 +43,7 @@ class SerpApi(Relay):
         return ProviderRequest(
             "/search",
             params={**params, "q": text, "engine": engine, "api_key": self.key},
-            ignored=[*wording.ignored, *ignored],
+            ignored=[*wording.ignored, *ignored, *self.unconfirmed(engine)],
             notes=wording.notes,
         )
 
