@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import cached_property
 
@@ -34,16 +34,15 @@ _DESCRIPTION = (
     "Returns what is printed, the last expression's value, and errors.\n"
     "Python 3.15 has numpy, pandas, scipy, scikit-learn, statsmodels, sympy, matplotlib, seaborn, "
     "networkx, openpyxl, reportlab, pypdf, pillow, bs4, lxml and yaml; figures come back as "
-    "images. JavaScript is like Node, with top-level await and basic built-in modules. "
+    "images. JavaScript runs as in Node, with top-level await, Intl, fs, path, assert, util and "
+    "crypto. "
     "There is no pip, npm, subprocess or socket.\n"
     "Each call starts empty unless it names a session."
 )
-_WEB = (
-    "Code can use the web, and print only what matters: in Python `from web import search, fetch`, "
-    "in JavaScript `await web.search(...)` and `web.fetch(...)`. search(query, ...) gives "
-    "[{title, url, snippet, published}] and fetch(url) gives {url, title, text}; "
-    "pass a list to run many at once."
-)
+_WEB_FUNCTIONS = {
+    "web_search": ("search", "search(query, ...) gives [{title, url, snippet, published}]"),
+    "fetch_page": ("fetch", "fetch(url) gives {url, title, text}"),
+}
 
 
 def parameters(timeout_s: float, max_timeout_s: float) -> Schema:
@@ -81,6 +80,7 @@ class ExecuteCode:
         # Code that can read the user's files should not, by default, be able to send them anywhere.
         allowed = not sandbox.mounts if settings.code_web is None else settings.code_web
         self._new_web = new_web if allowed else None
+        self._tools = settings.tools
 
     @cached_property
     def definition(self) -> Definition:
@@ -95,7 +95,9 @@ class ExecuteCode:
             description += f"\nThe user's folders: {', '.join(named)}."
         else:
             description += " It cannot see the user's files."
-        description += f"\n{_WEB}" if self._new_web else " It has no internet access."
+        description += (
+            _describe_web(self._tools) if self._new_web else " It has no internet access."
+        )
         changes_user_files = any(mount.writable for mount in mounts)
         return Definition(
             "execute_code",
@@ -133,6 +135,16 @@ class ExecuteCode:
     async def call(self, arguments: Mapping[str, object], caller: Caller) -> Reply:
         execution = await self.run(arguments, caller)
         return Reply(_render(execution), execution.images, is_error=not execution.ok)
+
+
+def _describe_web(tools: Collection[str]) -> str:
+    offered = [function for tool, function in _WEB_FUNCTIONS.items() if tool in tools]
+    names, uses = zip(*offered, strict=True)
+    return (
+        "\nCode can use the web, and print only what matters: in Python "
+        f"`from web import {', '.join(names)}`, in JavaScript `await web.{names[0]}(...)`. "
+        f"{' and '.join(uses)}; pass a list to run many at once."
+    )
 
 
 def _check_size(name: str, text: str, max_bytes: int, advice: str) -> None:

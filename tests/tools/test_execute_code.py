@@ -62,6 +62,23 @@ async def test_a_wrong_argument_is_an_error_that_names_it(server, arguments, mes
     assert reply.text.startswith(message)
 
 
+@pytest.mark.parametrize(
+    ("settings", "offer"),
+    [
+        ({}, "`from web import search, fetch`"),
+        ({"tools": "execute_code,fetch_page"}, "`from web import fetch`"),
+        ({"tools": "execute_code"}, "no internet access"),
+        ({"code_web": False}, "no internet access"),
+    ],
+)
+async def test_the_description_offers_the_web_functions_that_are_on(settings, offer):
+    async with Toolbox(Settings(**settings)) as tools:
+        definition = tools._definitions[-1]
+
+    assert offer in definition.description
+    assert definition.open_world == ("import" in offer)
+
+
 async def test_the_python_api_gives_typed_results_and_raises_plain_errors():
     with pytest.raises(InputError, match="language must be"):
         async with Toolbox(Settings(output_dir="off")) as tools:
