@@ -78,6 +78,11 @@ class Artifacts:
         hashes = [file.sha256 for file in self.guest.files.values()]
         return self._key("image", *hashes, self.guest.source_digest())
 
+    @property
+    def starter_key(self) -> str:
+        """An image without the libraries, which serves while the full one is being made."""
+        return self.image_key.replace("-image-", "-starter-")
+
     @cached_property
     def _machine(self) -> str:
         from importlib import metadata
@@ -114,9 +119,9 @@ class Artifacts:
                 return compiler, found
         return None
 
-    def find_build(self) -> Prepared | None:
+    def find_build(self, image_key: str | None = None) -> Prepared | None:
         system.make_private_folder(self.folder)
-        compiled, image = self.find_modules(), self.find(self.image_key)
+        compiled, image = self.find_modules(), self.find(image_key or self.image_key)
         if compiled is None or image is None:
             return None
         compiler, modules = compiled
@@ -147,9 +152,11 @@ class Artifacts:
         unfinished.replace(self.folder / f"{key}.json")
         self._remove_files(key, keep=path)
 
-    def publish_image(self, memory: bytes | memoryview, anchors: dict[str, Any]) -> None:
+    def publish_image(
+        self, memory: bytes | memoryview, anchors: dict[str, Any], key: str | None = None
+    ) -> None:
         sha256 = hashlib.sha256(memory).hexdigest()
-        self.publish(self.image_key, memory, sha256=sha256, anchors=anchors)
+        self.publish(key or self.image_key, memory, sha256=sha256, anchors=anchors)
 
     def discard(self, key: str) -> None:
         with suppress(OSError):

@@ -24,6 +24,8 @@ class Guest:
     distribution: str
     files: dict[str, GuestFile]  # each .wasm is compiled; "main" is the guest itself
     slow_to_compile: bool = False
+    # A program that names one of these waits for the image that has them loaded.
+    libraries: tuple[str, ...] = ()
 
     @property
     def driver_module(self) -> str:
@@ -85,6 +87,17 @@ PYTHON = Guest(
         ),
     },
     slow_to_compile=True,
+    libraries=(
+        "numpy",
+        "pandas",
+        "scipy",
+        "sklearn",
+        "sympy",
+        "matplotlib",
+        "pylab",
+        "seaborn",
+        "statsmodels",
+    ),
 )
 JAVASCRIPT = Guest(
     "javascript",

@@ -52,6 +52,10 @@ class Driver(Protocol):
         """Set up a new guest, whose memory becomes the image. Gives its `machine.anchors`."""
         ...
 
+    def preload(self, machine: Machine) -> None:
+        """Load slow libraries before the image is saved. A guest must be correct without this."""
+        ...
+
     def refresh(self, machine: Machine) -> None:
         """Make a copy of the image its own: new random seeds. Runs ahead of need.
 

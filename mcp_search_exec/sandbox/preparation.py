@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 import anyio
@@ -21,12 +22,19 @@ Progress = Callable[[str], Awaitable[None]]
 _PROGRESS_EVERY_S = 2
 
 
+@dataclass
+class _Attempt:
+    starter: Prepared | None = None
+    usable: anyio.Event = field(default_factory=anyio.Event)  # It has a starter, or has finished.
+    finished: anyio.Event = field(default_factory=anyio.Event)
+
+
 class Preparation:
     def __init__(self, artifacts: Artifacts, tasks: TaskGroup) -> None:
         self.artifacts = artifacts
         self._tasks = tasks
         self._prepared: Prepared | None = None
-        self._attempt: anyio.Event | None = None
+        self._attempt: _Attempt | None = None
         self._failure = ""
         self._stage = "starting"
         self._started = time.monotonic()
@@ -40,14 +48,17 @@ class Preparation:
         elapsed = time.monotonic() - self._started
         return f"Preparing {self.artifacts.guest.label} (done once): {self._stage}, {elapsed:.0f} s"
 
-    async def build(self, progress: Progress | None = None) -> Build:
+    async def build(self, progress: Progress | None = None, *, or_starter: bool = False) -> Build:
         """The guest, when it is ready. Cancelling the wait does not stop the preparation."""
         if self._prepared and self._prepared.is_intact():
             return self._prepared.build
         if self._attempt is None:
-            self._prepared, self._attempt = None, anyio.Event()
+            self._prepared, self._attempt = None, _Attempt()
             self._tasks.start_soon(self._prepare, self._attempt)
-        await self._wait(self._attempt, progress)
+        attempt = self._attempt
+        await self._wait(attempt.usable if or_starter else attempt.finished, progress)
+        if attempt.starter and not attempt.finished.is_set():
+            return attempt.starter.build
         if self._prepared is None:
             label = self.artifacts.guest.label
             raise SandboxError(f"The {label} sandbox could not be prepared: {self._failure}")
@@ -85,7 +96,7 @@ class Preparation:
             finished.set()
         self._prepared = await anyio.to_thread.run_sync(self.artifacts.find_build)
 
-    async def _prepare(self, attempt: anyio.Event) -> None:
+    async def _prepare(self, attempt: _Attempt) -> None:
         try:
             self._prepared = await anyio.to_thread.run_sync(self.artifacts.find_build)
             if self._prepared is None:
@@ -99,7 +110,17 @@ class Preparation:
             self._failure = f"{error}. Set MCP_SEARCH_EXEC_CACHE_DIR to a folder of your own."
         finally:
             self._attempt = None
-            attempt.set()
+            attempt.finished.set()
+            attempt.usable.set()
+
+    async def _look_for_starter(self) -> None:
+        attempt, artifacts = self._attempt, self.artifacts
+        if attempt and not attempt.starter:
+            attempt.starter = await anyio.to_thread.run_sync(
+                artifacts.find_build, artifacts.starter_key
+            )
+            if attempt.starter:
+                attempt.usable.set()
 
     async def _run_builder(self, *, optimize: bool) -> None:
         self._stage, self._started = "starting", time.monotonic()
@@ -114,6 +135,7 @@ class Preparation:
             await builder.send(request)
             while "stage" in (message := (await builder.receive())[0]):
                 self._stage = message["stage"]
+                await self._look_for_starter()
         except WorkerGoneError:
             raise SandboxError(
                 "the process that prepares it died. It needs 3 GB of free memory; if there is "

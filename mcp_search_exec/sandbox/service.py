@@ -147,10 +147,7 @@ class Sandbox:
                     opening = self._sessions.open(caller.user, request.session, reset=request.reset)
                     session = await held.enter_async_context(opening)
             with _waiting(deadline, lambda: f"{preparation.status} so far. That goes on"):
-                build = await preparation.build(caller.progress)
-                if session:
-                    await self._sessions.align_image(preparation)
-                    build = await preparation.build(caller.progress)
+                build = await self._build(preparation, request, caller)
             job = await self._job(build, request, session)
             with _waiting(deadline, lambda: "The sandbox is busy with other calls"):
                 lease = self._pool.lease(caller.user, job.turn.expected_state if job.turn else None)
@@ -177,6 +174,16 @@ class Sandbox:
             files=tuple(report.files),
             notes=tuple(report.notes),
         )
+
+    async def _build(self, preparation: Preparation, request: Request, caller: Caller) -> Build:
+        if request.session is None:
+            libraries = preparation.artifacts.guest.libraries
+            plain = not any(name in request.code for name in libraries)
+            return await preparation.build(caller.progress, or_starter=plain)
+        # Never the starter image, to which the session would be tied for good.
+        await preparation.build(caller.progress)
+        await self._sessions.align_image(preparation)
+        return await preparation.build(caller.progress)
 
     async def _end_turn(
         self, session: Session, job: Job, report: Report, worker: PooledWorker, held: AsyncExitStack

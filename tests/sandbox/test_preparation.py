@@ -77,6 +77,17 @@ async def test_a_call_that_cannot_wait_says_to_try_again(cache, finish_python, m
     assert later.result == "42"
 
 
+@pytest.mark.slow
+async def test_plain_python_is_answered_before_the_libraries_have_loaded(cache, sandbox_cache):
+    borrow_build(sandbox_cache, cache, "python-main", link=True)
+    async with Toolbox(Settings(cache_dir=cache)) as tools:
+        run = await tools.execute(
+            "import sys, statistics; statistics.mean([40, 44]), 'num' 'py' in sys.modules"
+        )
+
+    assert run.result == "(42, False)"
+
+
 def overwrite(folder, pattern):
     for path in folder.glob(pattern):
         with path.open("r+b") as file:

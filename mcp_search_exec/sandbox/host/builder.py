@@ -59,7 +59,6 @@ class _Builder:
             except wasmtime.WasmtimeError:
                 self._compile("cranelift")
         if self._artifacts.find(self._artifacts.image_key) is None:
-            self._announce("loading libraries")
             self._make_image()
 
     def _optimize(self) -> None:
@@ -69,6 +68,7 @@ class _Builder:
             self._compile("cranelift")
         for name in self._guest.modules:
             self._artifacts.discard(self._artifacts.module_key(name, "winch"))
+        self._artifacts.discard(self._artifacts.starter_key)
 
     def _read_verified(self, name: str) -> bytes:
         path = self._artifacts.files[name]
@@ -95,9 +95,17 @@ class _Builder:
         runtime = Runtime(self._guest, compiler, paths, files)
         machine = Machine(runtime, _IMAGE_MEMORY_BYTES)
         anchors = runtime.driver.initialize(machine)
-        if left_open := machine.descriptors.save():
-            raise RuntimeError(f"an image cannot hold open files: {left_open}")
-        self._artifacts.publish_image(machine.view(0, machine.memory_bytes), anchors)
+
+        def save(key: str) -> None:
+            if left_open := machine.descriptors.save():
+                raise RuntimeError(f"an image cannot hold open files: {left_open}")
+            self._artifacts.publish_image(machine.view(0, machine.memory_bytes), anchors, key)
+
+        if self._guest.libraries and not self._artifacts.find(self._artifacts.starter_key):
+            save(self._artifacts.starter_key)
+        self._announce("loading libraries")
+        runtime.driver.preload(machine)
+        save(self._artifacts.image_key)
 
 
 def main() -> None:

@@ -55,6 +55,9 @@ class JavaScriptDriver:
         machine.call("run_gc")
         return {"stack_top": stack_top, "random_state": random_state, **entries}
 
+    def preload(self, machine: Machine) -> None:
+        """The whole runtime loads in a moment."""
+
     def refresh(self, machine: Machine) -> None:
         machine.write(machine.anchors["random_state"], os.urandom(8))
         # Most of a short call's time goes on first touching the image's pages, so do that now.

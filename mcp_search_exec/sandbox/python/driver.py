@@ -62,11 +62,6 @@ class PythonDriver:
         }
 
     def initialize(self, machine: Machine) -> dict[str, Any]:
-        anchors = self.set_up(machine)
-        self.preload(machine)
-        return anchors
-
-    def set_up(self, machine: Machine) -> dict[str, Any]:
         """All that a guest needs to be correct. Libraries are patched as they are imported."""
         try:
             _turn(machine, f"import sys; sys.path.append({_OWN_LIBRARY!r}); import _sandbox.runner")
