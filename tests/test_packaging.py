@@ -50,7 +50,7 @@ def test_settings_that_the_user_leaves_empty_are_unset():
 
 def test_the_notice_names_each_guest_at_its_pinned_version():
     notice = (PROJECT / "NOTICE.md").read_text(encoding="utf-8")
-    pins = dict(pin.split("==") for pin in PACKAGE["dependencies"] if "==" in pin)
+    pins = dict(re.findall(r"^([\w-]+)==(.+)", "\n".join(PACKAGE["dependencies"]), re.MULTILINE))
     for guest in GUESTS.values():
         assert f"`{guest.distribution}` {pins[guest.distribution]} " in notice
 
@@ -87,10 +87,14 @@ def test_the_bundle_holds_the_package_and_no_stray_file_and_starts(tmp_path):
     "platform", ["aarch64-apple-darwin", "x86_64-apple-darwin", "x86_64-pc-windows-msvc"]
 )
 def test_every_dependency_has_a_wheel(platform, python):
-    target = ["--python-platform", platform, "--python-version", python, "--only-binary", ":all:"]
+    target = ["--python-platform", platform, "--python-version", python, "--no-header"]
     uv_compile = [program("uv"), "pip", "compile", "--python", sys.executable]
     command = [*uv_compile, "pyproject.toml", "--all-extras", *target]
-    assert "wasmtime==" in output_of(*command, cwd=PROJECT, env=installer_environment())
+    options = {"cwd": PROJECT, "env": installer_environment()}
+    chosen = output_of(*command, **options)
+    assert "wasmtime==" in chosen
+    # A user's uv takes the newest release even if it must be built, so an older wheel is no help.
+    assert output_of(*command, "--only-binary", ":all:", **options) == chosen
 
 
 def test_the_workflow_passes_actionlint():
