@@ -34,7 +34,8 @@ def main() -> None:
         if len(sys.argv) > 1:
             from .group import group
 
-            group()
+            # On Windows, click would expand *, ~, $NAME and %NAME% in code, queries and keys.
+            group(windows_expand_args=False)
         else:
             serve_stdio()
     except ToolError as error:

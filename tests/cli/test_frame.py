@@ -4,12 +4,20 @@ import socket
 import subprocess
 import sys
 from importlib.metadata import version
+from types import SimpleNamespace
 
+import click
 import pytest
 
 from mcp_search_exec.cli import COMMANDS
 from tests.support.client import COMMAND, variables
 from tests.support.servers import PATIENCE_S, SearchMock, StdioServer, request
+from tests.support.users import NewUser
+
+
+@pytest.fixture
+def user(tmp_path, monkeypatch, capfd):
+    return NewUser(tmp_path / "home", monkeypatch, capfd)
 
 
 def run(*arguments, **settings):
@@ -23,8 +31,8 @@ def run(*arguments, **settings):
     )
 
 
-def test_version_is_that_of_the_installed_package():
-    assert run("--version").stdout == f"mcp-search-exec {version('mcp-search-exec')}\n"
+def test_version_is_that_of_the_installed_package(user):
+    assert user.run("--version").stdout == f"mcp-search-exec {version('mcp-search-exec')}\n"
 
 
 def test_help_lists_every_command_even_when_a_setting_is_bad():
@@ -55,16 +63,16 @@ def test_a_bad_setting_gets_one_line_that_names_it(arguments, setting):
         (["serve", "--http", "--host", "192.0.2.1"], "MCP_SEARCH_EXEC_TOKENS"),
     ],
 )
-def test_bad_usage_exits_with_2_and_says_what_to_do(arguments, advice):
-    done = run(*arguments)
-    assert done.returncode == 2
+def test_bad_usage_exits_with_2_and_says_what_to_do(user, arguments, advice):
+    done = user.run(*arguments)
+    assert done.status == 2
     assert advice in done.stderr
 
 
-def test_a_port_in_use_gets_one_line():
+def test_a_port_in_use_gets_one_line(user):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        done = run("serve", "--http", "--port", str(taken.getsockname()[1]))
-    assert done.returncode == 2
+        done = user.run("serve", "--http", "--port", taken.getsockname()[1])
+    assert done.status == 2
     [line] = done.stderr.splitlines()
     assert "--port" in line
 
@@ -75,15 +83,25 @@ def test_output_is_utf8_whatever_the_locale():
     assert "東京 😀" in done.stdout
 
 
-def test_tools_prints_what_the_server_lists_in_each_form():
+def test_on_windows_too_arguments_arrive_as_typed(user, monkeypatch):
+    monkeypatch.setattr(click.core, "os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    monkeypatch.chdir(user.home.parent)
+    with SearchMock() as search:
+        user.export(variables(**search.settings))
+        user.run("search", "ho*")
+        user.run("search", "what is $HOME")
+    assert [each.query["q"] for each in search.requests] == ["ho*", "what is $HOME"]
+
+
+def test_tools_prints_what_the_server_lists_in_each_form(user):
     with StdioServer() as server:
         listed = server.shake_hands().ask(request(1, "tools/list"))["result"]["tools"]
     named = [({key: t[key] for key in ("name", "description")}, t["inputSchema"]) for t in listed]
-    assert json.loads(run("tools").stdout) == listed
-    assert json.loads(run("tools", "--format", "anthropic").stdout) == [
+    assert json.loads(user.run("tools").stdout) == listed
+    assert json.loads(user.run("tools", "--format", "anthropic").stdout) == [
         {**tool, "input_schema": schema} for tool, schema in named
     ]
-    assert json.loads(run("tools", "--format", "OpenAI").stdout) == [
+    assert json.loads(user.run("tools", "--format", "OpenAI").stdout) == [
         {"type": "function", "function": {**tool, "parameters": schema}} for tool, schema in named
     ]
 
