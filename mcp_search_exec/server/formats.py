@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..text import scrub
 from ..tools.tool import Definition
 
 
@@ -14,7 +15,7 @@ def as_mcp(tool: Definition) -> dict[str, Any]:
     return {
         "name": tool.name,
         "title": tool.title,
-        "description": tool.description,
+        "description": scrub(tool.description),  # It names folders, which need not be Unicode.
         "inputSchema": tool.parameters,
         "annotations": annotations,
     }

@@ -21,6 +21,7 @@ from tests.support.servers import (
     MODERN,
     MODERN_META,
     PATIENCE_S,
+    EndlessLoop,
     HttpServer,
     SearchMock,
     initialize,
@@ -31,6 +32,7 @@ from tests.support.servers import (
     tool_call,
     wait_until,
 )
+from tests.support.users import home_variables
 
 pytestmark = pytest.mark.anyio
 
@@ -40,8 +42,25 @@ WAYS = [("mcp", "auto"), ("mcp", "legacy"), ("sse", "auto"), ("sse", "legacy")]
 
 
 @pytest.fixture(scope="module")
-def team():
-    with SearchMock() as search, HttpServer(tokens=TOKENS, **search.settings) as server:
+def team(tmp_path_factory):
+    """A server with two users, its own `search` and its own `home`."""
+    home = tmp_path_factory.mktemp("team")
+    with (
+        SearchMock() as search,
+        HttpServer(
+            tokens=TOKENS, log_level="debug", **search.settings, **home_variables(home)
+        ) as server,
+    ):
+        server.search, server.home = search, home
+        yield server
+
+
+@pytest.fixture(scope="module")
+def solo(tmp_path_factory):
+    """A server with one worker, an `endless` program for it, and an `output` folder."""
+    endless, output = EndlessLoop(tmp_path_factory.mktemp("loop")), tmp_path_factory.mktemp("out")
+    with HttpServer(workers=1, max_timeout_s=600, output_dir=output, **endless.settings) as server:
+        server.endless, server.output = endless, output
         yield server
 
 
@@ -153,20 +172,21 @@ def test_a_bad_body_gets_a_clear_answer(team):
         assert "a\ufffd" in text_of(json.loads(next(events(mended.iter_lines()))))
 
 
-async def test_a_call_is_logged_in_one_line_without_its_arguments_or_token(search):
-    with HttpServer(tokens=TOKENS, log_level="debug", **search.settings) as server:
-        async with connect(server, BOB) as bob:
-            await bob.call("web_search", query="private words")
-            await bob.javascript("throw 'private words'")
-            await bob.call("private words")
+async def test_a_call_is_logged_in_one_line_without_its_arguments_or_token(team):
+    earlier = len(team.log)
+    async with connect(team, BOB) as bob:
+        await bob.call("web_search", query="private words")
+        await bob.javascript("throw 'private words'")
+        await bob.call("private words")
+    team.wait_for_log("tool=unknown")
     user = hashlib.sha256(BOB.encode()).hexdigest()[:8]
-    assert re.findall(r"INFO call (.*) ms=[\d.]+", server.log) == [
+    assert re.findall(r"INFO call (.*) ms=[\d.]+", team.log[earlier:]) == [
         f"tool=web_search user={user} outcome=ok",
         f"tool=execute_code user={user} outcome=error",
         f"tool=unknown user={user} outcome=error",
     ]
-    assert "private" not in server.log
-    assert BOB not in server.log
+    assert "private" not in team.log
+    assert BOB not in team.log
 
 
 async def test_metrics_count_calls_cache_hits_and_provider_health(search, tmp_path):
@@ -189,32 +209,34 @@ async def test_metrics_count_calls_cache_hits_and_provider_health(search, tmp_pa
 
 
 @pytest.mark.parametrize(("route", "mode"), WAYS[:3])
-async def test_cancelling_a_call_frees_the_only_worker(endless, route, mode):
-    with HttpServer(workers=1, max_timeout_s=600, **endless.settings) as server:
-        async with connect(server, ALICE, route, mode) as client:
-            async with anyio.create_task_group() as calls:
-                calls.start_soon(lambda: client.python(endless.code, timeout_s=600))
-                await anyio.to_thread.run_sync(endless.wait_until_started)
-                calls.cancel_scope.cancel()
-            assert "42" in (await client.python("6 * 7")).text
-        assert metric(server, "calls_total", tool="execute_code", outcome="cancelled") == 1
-        assert metric(server, "queue_depth") == 0
+async def test_cancelling_a_call_frees_the_only_worker(solo, route, mode):
+    def cancelled():
+        return metric(solo, "calls_total", tool="execute_code", outcome="cancelled") or 0
+
+    earlier = cancelled()
+    async with connect(solo, ALICE, route, mode) as client:
+        async with anyio.create_task_group() as calls:
+            calls.start_soon(lambda: client.python(solo.endless.code, timeout_s=600))
+            await anyio.to_thread.run_sync(solo.endless.wait_until_started)
+            calls.cancel_scope.cancel()
+        assert "42" in (await client.python("6 * 7")).text
+    assert cancelled() == earlier + 1
+    assert metric(solo, "queue_depth") == 0
 
 
-async def test_a_flood_from_one_user_is_refused_while_another_is_served(search):
-    with HttpServer(tokens=TOKENS, tools="web_search", **search.settings) as server:
-        async with connect(server, ALICE) as alice, anyio.create_task_group() as flood:
-            for _ in range(MAX_CALLS_PER_USER):
-                flood.start_soon(lambda: alice.call("web_search", query="held"))
-            await anyio.to_thread.run_sync(
-                wait_until, lambda: metric(server, "calls_in_progress") == MAX_CALLS_PER_USER
-            )
-            refusal = await alice.call("web_search", query="one more")
-            assert refusal.is_error
-            assert "busy" in refusal.text
-            async with connect(server, BOB) as bob:
-                assert search.TITLE in (await bob.call("web_search", query="other")).text
-            search.release.set()
+async def test_a_flood_from_one_user_is_refused_while_another_is_served(team):
+    async with connect(team, ALICE) as alice, anyio.create_task_group() as flood:
+        for _ in range(MAX_CALLS_PER_USER):
+            flood.start_soon(lambda: alice.call("web_search", query="held"))
+        await anyio.to_thread.run_sync(
+            wait_until, lambda: metric(team, "calls_in_progress") == MAX_CALLS_PER_USER
+        )
+        refusal = await alice.call("web_search", query="one more")
+        assert refusal.is_error
+        assert "busy" in refusal.text
+        async with connect(team, BOB) as bob:
+            assert team.search.TITLE in (await bob.call("web_search", query="other")).text
+        team.search.release.set()
 
 
 @posix_only
@@ -264,10 +286,9 @@ def test_a_second_signal_does_not_wait_for_running_calls(endless):
     assert "Traceback" not in server.log
 
 
-@pytest.mark.parametrize("asked", [True, False])
-async def test_written_files_are_kept_only_where_the_operator_asked(tmp_path, asked):
-    homes = dict.fromkeys(("HOME", "USERPROFILE", "LOCALAPPDATA"), tmp_path)
-    with HttpServer(output_dir=tmp_path / "kept" if asked else "", **homes) as server:
+async def test_written_files_are_kept_only_where_the_operator_asked(team, solo):
+    for server in (team, solo):
         async with connect(server) as client:
             assert not (await client.python("open('a.txt', 'w').write('hi')")).is_error
-    assert bool(list(tmp_path.rglob("*a.txt"))) == asked
+    assert list(solo.output.rglob("*a.txt"))
+    assert not list(team.home.rglob("*a.txt"))

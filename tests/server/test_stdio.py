@@ -7,8 +7,9 @@ import sys
 import pytest
 from mcp import types
 
+from mcp_search_exec.server.formats import as_mcp
 from mcp_search_exec.server.stdio import MAX_LINE_BYTES
-from tests.support.client import COMMAND
+from mcp_search_exec.tools.tool import Definition
 from tests.support.servers import (
     MODERN,
     MODERN_META,
@@ -29,7 +30,8 @@ TOOLS = {"web_search", "execute_code", "fetch_page"}
 
 @pytest.fixture(scope="module")
 def wire():
-    with StdioServer() as server:
+    # Several providers, because that makes the longest list of tools.
+    with StdioServer(providers="tavily,brave,keenable", BRAVE_API_KEY="key") as server:
         yield server.shake_hands()
 
 
@@ -47,23 +49,16 @@ def walk(value):
             yield from walk(item)
 
 
-def test_the_tool_list_is_small_and_free_of_keywords_that_model_apis_refuse():
-    with StdioServer(providers="tavily,brave,keenable", BRAVE_API_KEY="key") as server:
-        listed = server.shake_hands().ask(request(1, "tools/list"))
+def test_the_tool_list_is_small_and_free_of_keywords_that_model_apis_refuse(wire):
+    listed = wire.ask(request(1, "tools/list"))
     assert tool_names(listed) == TOOLS
     assert len(json.dumps(listed)) < 6000
     refused = {"exclusiveMinimum", "exclusiveMaximum", "format", "$ref", "$defs", "$schema"}
     refused |= {"anyOf", "oneOf", "allOf", "outputSchema"}
+    plain_types = ("object", "array", "string", "integer", "number", "boolean")
     for key, value in walk(listed):
         assert key not in refused
-        assert key != "type" or value in (
-            "object",
-            "array",
-            "string",
-            "integer",
-            "number",
-            "boolean",
-        )
+        assert key != "type" or value in plain_types
     for tool in listed["result"]["tools"]:
         assert tool["title"]
         assert tool["annotations"]["readOnlyHint"] == (tool["name"] != "execute_code")
@@ -109,33 +104,28 @@ def test_a_client_that_gave_up_on_its_discover_probe_can_still_initialize():
         assert tool_names(server.ask(request(1, "tools/list"))) == TOOLS
 
 
+def test_a_folder_name_that_is_not_unicode_does_not_break_the_tool_list():
+    tool = Definition("name", "Title", "Sees /mnt/caf\udce9.", {}, read_only=True, open_world=True)
+    assert "/mnt/caf\ufffd" in types.Tool.model_validate(as_mcp(tool)).model_dump_json()
+
+
 def test_a_modern_client_needs_no_handshake():
     with StdioServer() as server:
         assert "result" in server.ask(request(1, "server/discover", _meta=MODERN_META))
         assert tool_names(server.ask(request(2, "tools/list", _meta=MODERN_META))) == TOOLS
 
 
-def test_requests_piped_in_by_a_shell_are_answered_before_the_exit():
+def test_requests_piped_in_by_a_shell_are_answered_with_no_stray_output_among_them():
+    program = "import atexit; atexit.register(print, 'stray')\n"
+    program += "from mcp_search_exec.cli import main; main()"
+    command = [sys.executable, "-E", "-c", program]
     messages = [initialize("2024-11-05"), notification("initialized"), request(1, "tools/list")]
     piped = "\n".join(map(json.dumps, messages)).encode()
-    done = subprocess.run(COMMAND, input=piped, capture_output=True, timeout=PATIENCE_S)
+    done = subprocess.run(command, input=piped, capture_output=True, timeout=PATIENCE_S)
     greeting, listed = map(json.loads, done.stdout.splitlines())
     assert greeting["result"]["protocolVersion"] == "2024-11-05"
     assert tool_names(listed) == TOOLS
-    assert (done.returncode, done.stderr) == (0, b"")
-
-
-def test_stray_output_never_reaches_the_client():
-    program = "import atexit; atexit.register(print, 'stray')\n"
-    program += "from mcp_search_exec.cli import main; main()"
-    done = subprocess.run(
-        [sys.executable, "-E", "-c", program],
-        input=json.dumps(initialize()).encode(),
-        capture_output=True,
-        timeout=PATIENCE_S,
-    )
-    assert json.loads(done.stdout)["id"] == 0
-    assert b"stray" in done.stderr
+    assert (done.returncode, done.stderr.strip()) == (0, b"stray")
 
 
 def test_cancelling_a_call_frees_the_only_worker(endless):

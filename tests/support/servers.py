@@ -107,6 +107,7 @@ class EndlessLoop:
 
     def wait_until_started(self):
         wait_until(self._marker.exists)
+        self._marker.unlink()  # for the next run
 
 
 class _Server:
