@@ -15,7 +15,6 @@ from pathlib import Path
 import anyio
 import click
 
-from .. import net
 from ..cache.store import StoreError
 from ..caller import Caller
 from ..client_files import files_in_use
@@ -29,12 +28,13 @@ from ..sandbox.files.quota import folder_bytes
 from ..sandbox.guests import GUESTS, LANGUAGES
 from ..sandbox.outputs import output_dir
 from ..search.providers.base import BuiltIn
+from ..server.access import allowed_hosts
 from ..settings import APP_NAME, PREFIX, Settings, ToolName
 from ..text import describe_size
 from ..toolbox import Toolbox
 from ..version import VERSION
 from . import FAILURE, variables
-from .entries import REFERENCE, checked_settings
+from .entries import REFERENCE, checked_settings, try_settings
 
 _PROGRAMS = {"python": "6 * 7", "javascript": "6 * 7", "typescript": "(6 as number) * 7"}
 _ANSWER = "42"
@@ -104,10 +104,12 @@ def _check_settings(report: _Report) -> Settings | None:
         for name, value in _values(settings).items():
             origin = "" if name in settings.env else " (default)"
             report.info(f"{name} = {variables.masked(name, value) if value else 'not set'}{origin}")
-        anyio.run(_check_network, _only("fetch_page", settings))
+        anyio.run(try_settings, _only("fetch_page", settings))
     except SettingsError as error:
         report.fault(f"{error} The tools are checked once that is mended.")
         return None
+    with report.checking():
+        allowed_hosts(settings)
     return settings
 
 
@@ -125,12 +127,6 @@ def _values(settings: Settings) -> dict[str, str]:
                 values[name] = "" if value is None else str(value)
     others = sorted((variables.KNOWN & settings.env.keys()) - values.keys())
     return values | {name: settings.env[name] for name in others}
-
-
-async def _check_network(settings: Settings) -> None:
-    """Reads FETCH_ALLOW, the proxies and the certificates, and sends nothing."""
-    async with Toolbox(settings), net.Client(settings.env) as client:
-        await client.prepare()
 
 
 async def _check_search(report: _Report, settings: Settings, online: bool) -> None:
@@ -176,9 +172,9 @@ async def _check_sandbox(report: _Report, settings: Settings) -> None:
 def _check_folders(report: _Report, settings: Settings) -> None:
     report.heading("Cache and output")
     _check_folder(report, "cache", settings.cache_dir, "CACHE_DIR")
-    if settings.cache_ttl_s:
-        anyio.run(_check_results, report, _only("fetch_page", settings))
-    else:
+    if settings.cache_ttl_s or settings.redis_url:  # Sessions need Redis even if nothing is cached.
+        anyio.run(_check_store, report, _only("fetch_page", settings))
+    if not settings.cache_ttl_s:
         report.info("searches and pages are not cached")
     if "execute_code" not in settings.tools:
         return
@@ -193,16 +189,20 @@ def _check_folders(report: _Report, settings: Settings) -> None:
         _check_folder(report, "output", folder, "OUTPUT_DIR")
 
 
-async def _check_results(report: _Report, settings: Settings) -> None:
+async def _check_store(report: _Report, settings: Settings) -> None:
     try:
         async with Toolbox(settings) as toolbox:
             kinds = (await toolbox._cache.stats()).values()
     except StoreError as error:
-        setting = PREFIX + ("REDIS_URL" if settings.redis_url else "CACHE_DIR")
-        report.fault(f"{error}. Check {setting}, or stop whatever has the cache locked.")
+        if settings.redis_url:
+            remedy = f"Start Redis, or mend the address and password in {PREFIX}REDIS_URL."
+        else:
+            remedy = f"Check {PREFIX}CACHE_DIR, or stop whatever has the cache locked."
+        report.fault(f"{error}. {remedy}")
     else:
+        label = "cached searches and pages" + (" in Redis" if settings.redis_url else "")
         size = describe_size(sum(kind.size_bytes for kind in kinds))
-        report.ok(f"cached searches and pages: {sum(kind.entries for kind in kinds)} ({size})")
+        report.ok(f"{label}: {sum(kind.entries for kind in kinds)} ({size})")
 
 
 def _check_folder(report: _Report, label: str, folder: Path, setting: str) -> None:

@@ -8,8 +8,10 @@ from collections.abc import Mapping
 
 import anyio
 
+from .. import net
 from ..clients.config import ConfigFile
 from ..errors import SettingsError
+from ..proxies import Proxies
 from ..settings import Settings
 from ..toolbox import Toolbox
 
@@ -24,9 +26,9 @@ def literal(env: Mapping[str, str]) -> dict[str, str]:
 
 
 def entry_settings(env: Mapping[str, str]) -> Settings:
-    """The settings that these variables give alone. Raises `SettingsError` as a launch would."""
+    """The settings that these variables give alone. Raises `SettingsError` if one is wrong."""
     settings = Settings(env=dict.fromkeys(os.environ, "") | literal(env))
-    anyio.run(_open, settings)
+    anyio.run(try_settings, settings)
     return settings
 
 
@@ -41,6 +43,9 @@ def checked_settings(config: ConfigFile, added: Mapping[str, str]) -> Settings |
         raise
 
 
-async def _open(settings: Settings) -> None:
-    async with Toolbox(settings):
-        pass
+async def try_settings(settings: Settings) -> None:
+    """Reads what a launch reads, and the proxies and certificates too. Makes no request."""
+    async with Toolbox(settings), net.Client(settings.env) as client:
+        await client.prepare()
+    for scheme, port in (("http", 80), ("https", 443)):
+        Proxies(settings.env).choose(scheme, "example.invalid", port)

@@ -15,6 +15,7 @@ import click
 from mcp.client.stdio import get_default_environment
 
 from ..client_files import files_in_use
+from ..clients import toml
 from ..clients.catalog import CLIENTS, ENTRY_NAME, Client
 from ..clients.config import ConfigFile
 from ..clients.launcher import lasting_command
@@ -57,8 +58,8 @@ def command(name: str, print_only: bool, config: Path | None, assignments: Seque
         raise InputError(f"install takes one client. {_ENV_USAGE}")
     client, env = CLIENTS[name], dict(map(_read_assignment, assignments))
     _check_names(env)
-    if config and config.name == ".mcp.json":  # Several clients read it, all in this one form.
-        client = replace(client, section="mcpServers")
+    if config:
+        client = _as_read_from(config, client)
     if print_only:
         if literal(env) == env:
             entry_settings(env)
@@ -68,9 +69,17 @@ def command(name: str, print_only: bool, config: Path | None, assignments: Seque
     _install(client, paths, env)
 
 
+def _as_read_from(path: Path, client: Client) -> Client:
+    suffix = path.suffix.lower()
+    if suffix in (".json", ".toml") and (suffix == ".toml") != (client.syntax is toml):
+        raise InputError(f"{client.label} does not read {suffix} files. Check --config and CLIENT.")
+    # Several clients read this file, all in the one form.
+    return replace(client, section="mcpServers") if path.name == ".mcp.json" else client
+
+
 def _install(client: Client, paths: Sequence[Path], given: Mapping[str, str]) -> None:
     launch = lasting_command()
-    entries, to_warm = {}, []
+    entries, to_warm, unseen = {}, [], set[str]()
     # Whatever can be refused is refused before the wait.
     for path in paths:
         with _or_print(client, path, client.entry(launch, _with_cache(given, {}))):
@@ -83,6 +92,7 @@ def _install(client: Client, paths: Sequence[Path], given: Mapping[str, str]) ->
         except SettingsError as error:
             raise SettingsError(f"{error} Mend it with --env; {path} was not changed.") from None
         env = config.env | added
+        unseen |= _set_in_shell() - env.keys()
         if settings is None or REFERENCE.search(env.get(_CACHE_DIR, "")):
             _note(f"{client.label} fills in some settings, so the server will prepare at launch.")
         elif "execute_code" in settings.tools and env not in to_warm:
@@ -93,10 +103,10 @@ def _install(client: Client, paths: Sequence[Path], given: Mapping[str, str]) ->
         with _or_print(client, path, entry):
             config = ConfigFile(client, path)  # afresh, as a running client may have written it
             _write(config, entry)
-    if unseen := sorted(_set_in_shell() - env.keys()):
+    if unseen:
         _note(
-            f"{client.label} may not see these variables of your shell: {', '.join(unseen)}. "
-            "To add one to the entry, run this again with --env NAME."
+            f"{client.label} may not see these variables of your shell: "
+            f"{', '.join(sorted(unseen))}. To add one to the entry, run this again with --env NAME."
         )
     click.echo(f"Restart {client.label} to use it.")
 
@@ -110,7 +120,7 @@ def _write(config: ConfigFile, entry: Mapping[str, Any]) -> None:
         click.echo(f"{'Updated' if config.entry else 'Added'} {ENTRY_NAME} in {config.path}")
         if backup:
             click.echo(f"The earlier file is kept as {backup.name}")
-    for warning in config.warnings():
+    for warning in ConfigFile(config.client, config.path).warnings():
         _note(warning)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import json
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from .syntax import Keys, UneditableError, nest
 
 MAX_BYTES = 64 << 20
 _BOM = "\ufeff"
+_PROGRAM_NAME = re.compile(r"[\w.-]+")
 _REMOTE_FIELDS = {"url", "serverUrl", "httpUrl"}
 
 
@@ -49,6 +51,11 @@ class ConfigFile:
             )
         if self.entry.get("disabled") is True or self.entry.get("enabled") is False:
             yield f"The entry is switched off. Switch it on in {self.client.label}."
+        if _PROGRAM_NAME.fullmatch(program := str(self.entry.get("command", ""))):
+            yield (
+                f"{self.client.label} may not have your shell's PATH, and then cannot find "
+                f"{program}. `{APP_NAME} install {self.client.name}` writes a full path."
+            )
         for name, entry in self._servers.items():
             if name != ENTRY_NAME and _starts_this_server(entry):
                 yield f"The entry {name!r} also starts {APP_NAME}. One of the two is enough."

@@ -44,6 +44,11 @@ def check_exposure(host: str, settings: Settings) -> None:
         logger.warning("A token under %d characters can be guessed.", _SHORTEST_GOOD_TOKEN)
 
 
+def allowed_hosts(settings: Settings) -> set[tuple[str, int | None]]:
+    """Each name, and its port or None for any. Raises `SettingsError` for a malformed one."""
+    return set(map(_read_allowed_host, settings.allowed_hosts))
+
+
 def user_of(scope: Scope) -> str:
     """The SHA-256 of the token that a request carried, or "" on a server without tokens."""
     user = scope.get("user")
@@ -54,7 +59,7 @@ class Guard:
     """Checks each request. A web page must not reach the server through a visitor's browser."""
 
     def __init__(self, settings: Settings, host: str) -> None:
-        self._hosts = {(host.lower(), None), *map(_read_allowed_host, settings.allowed_hosts)}
+        self._hosts = {(host.lower(), None), *allowed_hosts(settings)}
         self._users = [_hash(token.encode("utf-8", "surrogateescape")) for token in settings.tokens]
 
     def around(self, app: ASGIApp, open_paths: Collection[str]) -> ASGIApp:
@@ -109,7 +114,7 @@ def _hash(token: bytes) -> str:
 
 
 def _read_allowed_host(entry: str) -> tuple[str, int | None]:
-    """A name, and its port or None for any. A pasted URL is read as its host."""
+    """A pasted URL is read as its host."""
     address = entry.removesuffix(":*")
     try:
         parts = urlsplit(address if "//" in address else f"//{address}")

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests.support.client import variables
+from tests.support.daemons import free_port, redis_server
 from tests.support.http import Response
 
 SECRET = "s3cret-value"
@@ -68,6 +69,8 @@ def test_other_programs_variables_are_left_alone(user):
         ({"providers": "brave"}, "needs BRAVE_API_KEY"),
         ({"SSL_CERT_FILE": __file__}, "holds no PEM certificate"),
         ({"cache_dir": f"{__file__}/cache", "cache_ttl_s": 60}, "Set MCP_SEARCH_EXEC_CACHE_DIR"),
+        ({"HTTP_PROXY": "ftp://127.0.0.1:1"}, "The proxy in HTTP_PROXY is not valid"),
+        ({"allowed_hosts": "*.example.org"}, "MCP_SEARCH_EXEC_ALLOWED_HOSTS is not valid"),
         ({"tools": "execute_code", "mounts": __file__}, "is not a folder"),
     ],
 )
@@ -99,11 +102,37 @@ def test_the_cached_results_are_counted(user, serve):
     assert "cached searches and pages: 1 (" in user.run("doctor").stdout
 
 
+@pytest.mark.parametrize("cache_ttl_s", [0, 60])
+def test_redis_is_tried_whether_or_not_results_are_cached(user, cache_ttl_s):
+    def doctor(password):
+        url = f"redis://:{password}@127.0.0.1:{port}/0"
+        user.export(NO_SANDBOX | variables(redis_url=url, cache_ttl_s=cache_ttl_s))
+        done = user.run("doctor")
+        assert SECRET not in done.output
+        return done
+
+    port = free_port()
+    with redis_server(user.home, port, "--requirepass", SECRET):
+        assert "ok     cached searches and pages in Redis: 0" in doctor(SECRET).stdout
+        assert "password in MCP_SEARCH_EXEC_REDIS_URL" in faults(doctor(f"not-{SECRET}"))
+    assert "Redis cannot be reached" in faults(doctor(SECRET))
+
+
+def test_a_command_that_needs_the_shells_path_is_pointed_out_until_install_mends_it(user):
+    user.export(NO_SANDBOX)
+    path = user.home / ".claude.json"
+    path.write_bytes(b'{"mcpServers": {"search-exec": {"command": "uvx"}}}')
+    assert "cannot find uvx" in user.run("doctor").stdout
+    mended = user.run("install", "claude-code", "--env", "MCP_SEARCH_EXEC_TOOLS")
+    assert "cannot find" not in mended.output + user.run("doctor").stdout
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
         ({"command": "/gone/mcp-search-exec"}, "not found. Run `mcp-search-exec install cursor`"),
         ({"env": {"MCP_SEARCH_EXEC_MEMORY_MB": 1}}, "MCP_SEARCH_EXEC_MEMORY_MB is not valid"),
+        ({"env": {"SSL_CERT_FILE": __file__}}, "holds no PEM certificate"),
         ({"env": {"MCP_SEARCH_EXEC_MOUNT": "x"}}, "Did you mean MCP_SEARCH_EXEC_MOUNTS?"),
     ],
 )

@@ -64,15 +64,20 @@ def install(user, config):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("client", SECTIONS)
-def test_from_an_empty_home_each_clients_entry_runs_code(user, client, sandbox_cache, monkeypatch):
+def test_from_an_empty_home_each_clients_entry_runs_code(user, sandbox_cache, monkeypatch):
     monkeypatch.delenv(CACHE_DIR)
-    done = user.run("install", client, "--env", f"{CACHE_DIR}={sandbox_cache}")
-    assert done.status == 0, done.output
-    assert f"The sandbox is ready. Its cache is in {sandbox_cache}" in done.stdout
-    entry, *others = (entry_in(path, SECTIONS[client]) for path in files_in_use(client))
-    assert others == [entry] * (client == "windsurf")
-    assert entry.get("type") == ("stdio" if client in ("vscode", "claude-code") else None)
+    entries = []
+    for client, section in SECTIONS.items():
+        done = user.run("install", client, "--env", f"{CACHE_DIR}={sandbox_cache}")
+        assert done.status == 0, done.output
+        assert f"The sandbox is ready. Its cache is in {sandbox_cache}" in done.stdout
+        for path in files_in_use(client):
+            entries.append(entry := entry_in(path, section))
+            assert entry.pop("type", None) == {"vscode": "stdio", "claude-code": "stdio"}.get(
+                client
+            )
+    # They are all the same, so one launch stands for each. Windsurf has two files.
+    assert entries == [entry] * (len(SECTIONS) + 1)
     assert answer_from(entry, user).split()[-1] == "42"
 
 
@@ -140,6 +145,8 @@ def test_a_key_that_the_client_fills_in_is_not_taken_for_missing(config, install
         (["-eMCP_SEARCH_EXEC_MOUNT=x"], "Did you mean MCP_SEARCH_EXEC_MOUNTS?"),
         (["-eMCP_SEARCH_EXEC_MEMORY_MB=1"], "MCP_SEARCH_EXEC_MEMORY_MB is not valid"),
         (["-eMCP_SEARCH_EXEC_PROVIDERS=brave"], "needs BRAVE_API_KEY"),
+        ([f"-eHTTPS_PROXY=ftp://me:{KEY}@127.0.0.1:1"], "HTTPS_PROXY"),
+        ([f"-eSSL_CERT_FILE={__file__}"], "holds no PEM certificate"),
     ],
 )
 def test_a_bad_setting_is_refused_before_anything_is_written(config, install, arguments, message):
@@ -157,6 +164,13 @@ def test_a_file_that_cannot_be_edited_is_left_and_the_entry_is_printed(user, con
     assert list(user.home.iterdir()) == [config]
     assert "was left untouched: it is not valid JSON" in done.stderr
     assert json.loads(done.stdout)["mcpServers"]["search-exec"]["env"]["TAVILY_API_KEY"] == KEY
+
+
+@pytest.mark.parametrize(("client", "name"), [("codex", ".mcp.json"), ("zed", "config.TOML")])
+def test_no_file_is_made_in_a_syntax_that_its_name_belies(user, client, name):
+    done = user.run("install", client, "--config", user.home / name, NO_SANDBOX)
+    assert (done.status, list(user.home.iterdir())) == (2, [])
+    assert "does not read" in done.stderr
 
 
 def test_no_entry_is_written_if_the_sandbox_cannot_be_prepared(user, config):
