@@ -98,16 +98,16 @@ class SearchMock(MockServer):
 
 
 class EndlessLoop:
-    """Python code that shows when it has started, through a file in a mounted folder."""
+    """Python code that shows when it has started, through a marker in a mounted folder."""
 
     def __init__(self, folder):
         self._marker = folder / "started"
         self.settings = {"writable_mounts": folder}
-        self.code = f"open('/mnt/{folder.name}/started', 'w').close()\nwhile True: pass"
+        self.code = f"import os; os.mkdir('/mnt/{folder.name}/started')\nwhile True: pass"
 
     def wait_until_started(self):
         wait_until(self._marker.exists)
-        self._marker.unlink()  # for the next run
+        self._marker.rmdir()  # for the next run
 
 
 class _Server:
