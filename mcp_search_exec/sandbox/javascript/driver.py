@@ -21,6 +21,7 @@ _GUEST_FOLDER = Path(__file__).parents[1] / "guest" / "javascript"
 _DOORS = ("__stdout", "__stderr", "__request", "__promiseState", "__promiseResult")
 _HOST_CALL_FAILED = -1
 _OUT_OF_MEMORY = "out of memory"
+_NO_ROOM_FOR_ERROR = "Uncaught null"  # What QuickJS throws when it cannot even make an error.
 _EMPTY_ORDER = json.dumps({"name": "", "source": "", "code": "(async () => 0)", "timeZone": "UTC"})
 _NOT_REWRITTEN = (
     "Part of this code could not be analysed, so its last value is not shown and its declarations "
@@ -82,6 +83,8 @@ class JavaScriptDriver:
             "timeZone": "UTC" if program.timezone == "Etc/UTC" else program.timezone,
         }
         result, error = _run_to_end(machine, json.dumps(order))
+        if error and _cannot_go_on(machine, program, error):
+            raise TrapError(_OUT_OF_MEMORY)
         notes = []
         if not script.understood:
             if not error:
@@ -113,6 +116,14 @@ def _run_to_end(machine: Machine, order: str) -> tuple[str | None, str | None]:
     except (quickjs.ScriptError, ValueError, TypeError) as failure:
         raise TrapError(f"its runtime failed: {str(failure)[:200]}") from None
     return (None if result is None else str(result)), (None if error is None else str(error))
+
+
+def _cannot_go_on(machine: Machine, program: Program, error: str) -> bool:
+    """Whether memory is full. A session that kept what filled it would fail every later call."""
+    if machine.memory_bytes <= 0.9 * machine.max_memory_bytes:
+        return False
+    out_of_memory = error.startswith(f"InternalError: {_OUT_OF_MEMORY}")
+    return error == _NO_ROOM_FOR_ERROR or (out_of_memory and program.in_session)
 
 
 def _with_limit(error: str, program: Program) -> str:

@@ -29,6 +29,7 @@ _NODE_SKELETONS = {
     "ko": {"yMd": "y. M. d.", "yMEd": "y. M. d. (E)", "yM": "y. M.", "yMM": "y. M."},
     "tr": {"yMd": "dd.MM.y", "yMEd": "dd.MM.y E"},
 }
+_NODE_HALVES = {"en-IN": {"am": "am", "pm": "pm"}}
 _JOINERS = {
     "cs": {"full long": "{1} 'v' {0}"},
     "da": {"medium short": "{1}, {0}"},
@@ -215,7 +216,7 @@ def _for_locale(table: Mapping[str, dict[str, str]], locale: Locale) -> dict[str
 
 def _day_periods(locale: Locale) -> Data:
     """For each hour, AM or PM (`a`) and the finer period, such as "at night" (`B`)."""
-    names = locale.day_periods["format"]["abbreviated"]
+    names = {**locale.day_periods["format"]["abbreviated"], **_for_locale(_NODE_HALVES, locale)}
     halves = [names["am"]] * 12 + [names["pm"]] * 12
     finer = list(halves)
     for period, rules in locale.day_period_rules.get(None, {}).items():

@@ -15,7 +15,8 @@ from ...text import scrub
 from . import imports, promises
 from .declarations import Declarations
 from .edits import Edits
-from .syntax import field, find, parse, parts_of, text_of
+from .semicolons import parse_with_semicolons
+from .syntax import field, find, parts_of, text_of
 
 # Statements that begin so are written for their effect, and their value would only confuse.
 _WITHOUT_VALUE = ("module.exports", "exports.", "process.stdout.write(", "process.stderr.write(")
@@ -39,6 +40,10 @@ _REGEX_FLAGS = """[
         arguments: (arguments (_) . (string) @found))
 ]"""
 
+_SPREAD_INTO_MAX_OR_MIN = """(call_expression
+    function: (member_expression) @callee (#any-of? @callee "Math.max" "Math.min")
+    arguments: (arguments (spread_element) @found))"""
+
 
 class Script(NamedTuple):
     code: str
@@ -50,7 +55,8 @@ def rewrite(code: str, *, keep_declarations: bool) -> Script:
     source = scrub(code).removeprefix("\ufeff").encode()
     if source.startswith(b"#!"):
         source = b"//" + source[2:]
-    root, edits = parse(source), Edits(source)
+    source, root = parse_with_semicolons(source)
+    edits = Edits(source)
     statements = parts_of(root)
     understood = not root.has_error
     kept = Declarations(root, edits) if keep_declarations and understood else None
@@ -74,6 +80,8 @@ def rewrite(code: str, *, keep_declarations: bool) -> Script:
             imports.rewrite_import_expressions(root, edits)
         if _V_FLAG.search(source):
             _replace_v_flags(root, edits)
+        if b"Math.m" in source and b"..." in source:
+            _shorten_spreads(root, edits)
         if b"Promise" in source:
             promises.watch_constructed(root, edits)
         if b"async" in source:
@@ -104,6 +112,12 @@ def _replace_v_flags(root: Node, edits: Edits) -> None:
             # Under `u`, subtraction and nested classes are errors, but `&&` would be plain text.
             replacement = "uv" if "&&" in text_of(flags.parent) else "u"
             edits.replace(flags, text_of(flags).replace("v", replacement))
+
+
+def _shorten_spreads(root: Node, edits: Edits) -> None:
+    """QuickJS takes half as many arguments as Node, too few for a list of 100,000 numbers."""
+    for spread in find(root, _SPREAD_INTO_MAX_OR_MIN):
+        edits.wrap(parts_of(spread)[0], "__sandbox.extremes(", "/*extremes*/)")
 
 
 def _drop_export_keywords(statement: Node, edits: Edits) -> None:

@@ -20,7 +20,7 @@ from ...text import shorten
 from ..files.tree import Tree
 from ..files.volume import FileError
 from ..host.machine import Machine
-from . import filesystem, typescript, zones
+from . import filesystem, han, typescript, zones
 
 _MAX_RANDOM_BYTES = 1 << 16
 _MAX_HOSTNAME_CHARS = 255
@@ -103,6 +103,7 @@ _PLAIN: dict[str, Callable[..., Any]] = {
     "digest": _digest,
     "decode": _decode,
     "hostname": _hostname,
+    "han_order": han.order,
     "source_lines": typescript.source_lines,
     "find_zone": zones.find_zone,
     "zone_rules": zones.zone_rules,

@@ -110,14 +110,15 @@ async def test_a_report_has_only_the_callers_frames(run):
         ("await fetch('page')", "await web.fetch(url)"),
         ("await web.search('anything')", "WebError: web access from code is off"),
         ("await require('readline/promises').createInterface(process.stdin).question()", "stdin"),
-        ("/(a)/.test('a'); RegExp.$1", "match()"),
+        ("const R = RegExp; /(a)/.test('a'); R.$1", "match()"),
         ("/[\\w&&\\d]/v.test('1')", "v flag"),
-        ("Math.max(...Array(70000).fill(1))", "use a loop"),
+        ("[].push(...Array(70000).fill(1))", "use a loop"),
         ("(1).toLocaleString('en', { roundingIncrement: 5 })", "roundingIncrement"),
         ("new Date().toLocaleString('en', { dayPeriod: 'long' })", "dayPeriod"),
         ("new Date().toLocaleString('th')", "buddhist calendar"),
         ("new Date().toLocaleString('ja-u-ca-japanese')", "use one of: gregory"),
-        ("'中'.localeCompare('文', 'zh')", "Ordering Chinese characters"),
+        ("'中'.localeCompare('文', 'ja')", "Ordering the character 中 for ja"),
+        ("'中'.localeCompare('𠮷', 'zh')", "Ordering the character 𠮷 for zh"),
         ("'a'.localeCompare('b', 'hu')", "Alphabetical order for hu"),
         ("new Intl.Segmenter('en', { granularity: 'word' })", "use one of: grapheme"),
     ],
@@ -208,6 +209,20 @@ async def test_a_session_keeps_declarations_and_lets_them_be_made_again(run, cal
     for number, code in enumerate(calls):
         done = await run(code, session="kept", reset=number == 0)
     assert (done.error, done.result) == (None, result)
+
+
+@pytest.mark.parametrize("bomb", ["held = { held }", "held = [held, new Uint8Array(1e5)]"])
+async def test_a_session_that_fills_its_memory_is_rolled_back(run, bomb):
+    await run("let kept = 7, ballast = new Uint8Array(2e8)", session="full", reset=True)
+    filled = await run(f"kept = 8; let held; for (;;) {bomb}", session="full")
+    assert "the limit is 256 MB" in filled.error
+    assert "rolled back" in " ".join(filled.notes)
+    assert (await run("kept", session="full")).result == "7"
+
+
+async def test_memory_too_full_to_make_an_error_is_reported_as_full(run):
+    done = await run("let held = new Uint8Array(2.3e8); for (;;) held = { held }")
+    assert "the limit is 256 MB" in done.error
 
 
 async def test_a_frame_from_an_earlier_call_shows_that_calls_source(run):

@@ -3,7 +3,8 @@
 const { define } = require("define");
 
 const { toString } = Function.prototype;
-const LINE_MARKS = /(?<=else\s*)\{0x0;(?=if\b)|\/\*else\*\/\}|(?<!\w)0x0;(?=\S)/g;
+const MARKS =
+  /(?<=else\s*)\{0x0;(?=if\b)|\/\*else\*\/\}|(?<!\w)0x0;(?=\S)|__sandbox\.extremes\(|\/\*extremes\*\/\)/g;
 const WRAPPED_ASYNC = /^[^(]*\(\/\*async\*\//;
 
 function isWrappedAsync(value) {
@@ -15,13 +16,19 @@ define(Function.prototype, {
     return toString
       .call(this)
       .replace(/^([^(]*)__kept_/, "$1")
-      .replace(LINE_MARKS, "");
+      .replace(MARKS, "");
   },
   get constructor() {
     return isWrappedAsync(this) ? AsyncFunction : Function;
   },
   set constructor(value) {
     define(this, { constructor: value });
+  },
+  get [Symbol.toStringTag]() {
+    return isWrappedAsync(this) ? "AsyncFunction" : undefined;
+  },
+  set [Symbol.toStringTag](value) {
+    define(this, { [Symbol.toStringTag]: value });
   },
 });
 

@@ -1,6 +1,6 @@
 // The globals that Node has and QuickJS lacks.
 
-const { define, refuse, unavailable, USE_PYTHON } = require("define");
+const { define, refuse, USE_PYTHON } = require("define");
 const { timers } = require("loop");
 const { load, mainModule } = require("modules");
 
@@ -33,12 +33,3 @@ refuse(
   "Pass `stdin`, and read it with `readline` or `fs`.",
 );
 refuse(globalThis, "", "Blob Worker ReadableStream WritableStream TransformStream", USE_PYTHON);
-
-// Left undefined, these would give wrong answers quietly.
-for (const name of [..."123456789&"].map((group) => `$${group}`).concat("lastMatch")) {
-  Object.defineProperty(RegExp, name, {
-    get() {
-      throw unavailable(`RegExp.${name}`, "Use the array that match() or exec() returns.");
-    },
-  });
-}

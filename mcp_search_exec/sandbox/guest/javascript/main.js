@@ -11,6 +11,8 @@ const { resetConsole } = require("console");
 const { process, resetProcess } = require("node/process");
 const { Emitter } = require("node/streams");
 const { importNow, mainModule } = require("modules");
+const { extremes } = require("corrections");
+require("sort");
 require("globals");
 
 const { parse, stringify } = JSON;
@@ -26,6 +28,7 @@ const hooks = {
   declare,
   declareFunction,
   watch: rejections.watch,
+  extremes,
   importNow,
   import: (name) => rejections.watch((async () => importNow(name))()),
   meta: { url: "file:///work/main.js", filename: "/work/main.js", dirname: "/work", main: true },
@@ -62,8 +65,7 @@ function start(text) {
 
 function step() {
   if (!stopped() && attempt(advance) !== false && !stopped()) return "";
-  if (stopped() || run.settled) return finish();
-  run.error = NEVER_SETTLED;
+  if (!stopped() && !run.settled) run.error = NEVER_SETTLED;
   return finish();
 }
 

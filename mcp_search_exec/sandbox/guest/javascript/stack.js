@@ -5,6 +5,7 @@
 
 const { request } = require("host");
 const { isWrappedAsync } = require("functions");
+const { noteMatchesIfNamed } = require("last-match");
 
 const MAX_FRAMES = 10;
 const MAX_EXCERPT_CHARS = 160;
@@ -52,6 +53,7 @@ function countLines(text) {
 
 /** Evaluates `code`, whose lines are those of `source`, or of `stripped` for TypeScript. */
 function evaluate(code, { name, source, stripped }) {
+  noteMatchesIfNamed(source, calledByProgram);
   const firstLine = nextLine;
   nextLine += countLines(code) + 1;
   scripts.push({ name, source, stripped, firstLine });
@@ -78,6 +80,15 @@ function locate(site) {
   const pastEnd = line > lastLine;
   if (pastEnd) line = lastLine;
   return { script, line, pastEnd, place: line ? `${script.name}:${line}` : script.name };
+}
+
+/** Whether the function that asks was called by the program, directly or through a built-in. */
+function calledByProgram() {
+  const { prepareStackTrace: previous } = Error;
+  Error.prepareStackTrace = (_, sites) => sites.filter((site) => !site.isNative());
+  const [, , caller] = new Error().stack;
+  Error.prepareStackTrace = previous;
+  return caller?.getFileName() === "<input>";
 }
 
 function callerFrames(error, sites) {

@@ -1,11 +1,12 @@
 // Compares text as the Unicode Collation Algorithm does, for the alphabets of everyday use:
 // by letters first, then by accents, then by case.
 
+const { lookUp } = require("host");
 const { Options, unsupported } = require("intl/options");
 
 /** Punctuation, symbols and digits in order. Letters follow, by code point. */
 const NON_LETTERS =
-  "\t\n\v\f\r _-‐‒–—,、;:!¡?¿.。·'‘’‚‹›\"“”„«»()[]{}§¶@*/\\&#%‰†‡•`´¨^¯°©®←→↑↓+±÷×<=>¬|¦~−";
+  "\t\n\v\f\r _-‐‒–—,、;:!¡?¿.。·'‘’‚‹›\"“”„«»()[]{}〈〉《》「」『』【】〔〕§¶@*/\\&#%‰†‡•`´¨^¯°©®←→↑↓+±÷×<=>¬|¦~−";
 const CURRENCIES = "¤¢$£¥₩₪₫€₹₽";
 const ACCENTS =
   "\u0301\u0300\u0306\u0302\u030c\u030a\u0308\u030b\u0303\u0307\u0338\u0327\u0328\u0304\u0335";
@@ -40,7 +41,17 @@ const TAILORINGS = {
   uk: "г<ґ и<і<ї<й",
 };
 const UNTAILORED = /^(en|de|fr|it|pt|nl|id|ms|ca|ga|sw|ru|bg|el|zh|ja|ko)$/;
-const [SYMBOLS, CURRENCY, DIGITS, LETTERS] = [1e3, 2e6, 3e6, 4e6];
+/** The scripts that a language puts before all others. */
+const OWN_SCRIPTS = [
+  [/^(ru|uk|bg)$/, /\p{Script=Cyrillic}/u],
+  [/^el$/, /\p{Script=Greek}/u],
+  [/^ko$/, /\p{Script=Hangul}/u],
+  [/^ja$/, /[\p{Script=Latin}\p{Script=Hiragana}\p{Script=Katakana}]/u],
+];
+const BY_STROKE = /^zh-(Hant|TW|HK|MO)\b/;
+/** Words whose first character has another reading, each with the character that it follows. */
+const PINYIN_WORDS = { __proto__: null, 重庆: "虫", 藏文: "銺" };
+const [SYMBOLS, CURRENCY, DIGITS, OWN_LETTERS, LETTERS] = [1e3, 2e6, 3e6, 4e6, 5e6];
 const KATAKANA = /[\u30a1-\u30f6]/;
 const MAX_CACHED_KEYS = 50000;
 
@@ -73,6 +84,7 @@ const joined = (weights) => [0, 1, 2].map((level) => weights.map((each) => each[
 class Collator {
   #settings;
   #language;
+  #ownScript;
   #ranks;
   #units;
   #weights = new Map();
@@ -88,11 +100,20 @@ class Collator {
     options.choice("usage", "sort search", "sort");
     options.choice("sensitivity", "base accent case variant", "variant");
     options.resolved.ignorePunctuation = Boolean(options.get("ignorePunctuation"));
-    options.choice("collation", "default", "default");
+    const collation =
+      language === "zh"
+        ? options.choice(
+            "collation",
+            "pinyin stroke",
+            BY_STROKE.test(options.locale) ? "stroke" : "pinyin",
+          )
+        : options.choice("collation", "default", "default");
     const numeric = (options.resolved.numeric = Boolean(options.get("numeric")));
     options.choice("caseFirst", "upper lower false", language === "da" ? "upper" : "false");
     this.#ranks = rankLetters(`${ROOT_CHAINS} ${TAILORINGS[language] ?? ""}`);
-    const units = [...this.#ranks.keys(), numeric ? "\\d+" : "\\d", "[^]"];
+    this.#ownScript = OWN_SCRIPTS.find(([languages]) => languages.test(language))?.[1];
+    const words = collation === "pinyin" ? Object.keys(PINYIN_WORDS) : [];
+    const units = [...words, ...this.#ranks.keys(), numeric ? "\\d+" : "\\d", "[^]"];
     this.#units = new RegExp(units.join("|"), "giu");
     this.compare = this.compare.bind(this);
   }
@@ -112,10 +133,7 @@ class Collator {
   }
 
   #makeKey(text) {
-    const { sensitivity, ignorePunctuation, locale } = this.#settings;
-    if (/^(zh|ja|ko)$/.test(this.#language) && /\p{Script=Han}/u.test(text)) {
-      throw unsupported(`Ordering Chinese characters for ${locale}`);
-    }
+    const { sensitivity, ignorePunctuation } = this.#settings;
     const ignored = ignorePunctuation
       ? /[\p{P}\s\p{Cc}\p{Cf}]/gu
       : /[^\P{Cc}\t-\r]|[\p{Cf}\ufe0f]/gu;
@@ -135,17 +153,30 @@ class Collator {
       const order = ACCENTS.includes(unit) ? ACCENTS.indexOf(unit) : unit.codePointAt(0);
       return ["", packed(2 + order), ""];
     }
+    if (PINYIN_WORDS[unit]) {
+      const first = [packed(this.#rank(PINYIN_WORDS[unit]) + 0.5), packed(1), "a"];
+      return joined([first, this.#weigh(unit[1])]);
+    }
     const lower = this.#language === "tr" && unit === "I" ? "ı" : unit.toLowerCase();
     if (VARIANTS[lower] && !this.#ranks.has(lower)) {
       const pieces = unit === lower ? VARIANTS[lower] : VARIANTS[lower].toUpperCase();
       return joined(Array.from(pieces, (piece) => this.#weigh(piece)));
     }
     const digits = numeric && /^0*(\d+)$/.exec(unit)?.[1];
-    const letter = digits
-      ? packed(DIGITS + digits.length) + digits
-      : packed(this.#ranks.get(lower) ?? rankOf(lower));
+    const letter = digits ? packed(DIGITS + digits.length) + digits : packed(this.#rank(lower));
     const casing = (unit !== lower) === (caseFirst === "upper") ? "a" : "b";
     return [letter, packed(1), KATAKANA.test(unit) ? "c" : casing];
+  }
+
+  #rank(letter) {
+    const { collation, locale } = this.#settings;
+    if (/^(zh|ja|ko)$/.test(this.#language) && /\p{Script=Han}/u.test(letter)) {
+      const index = this.#language === "zh" ? lookUp("han_order", collation).indexOf(letter) : -1;
+      if (index < 0) throw unsupported(`Ordering the character ${letter} for ${locale}`);
+      return OWN_LETTERS + index;
+    }
+    const rank = this.#ranks.get(letter) ?? rankOf(letter);
+    return rank >= LETTERS && this.#ownScript?.test(letter) ? rank - LETTERS + OWN_LETTERS : rank;
   }
 }
 

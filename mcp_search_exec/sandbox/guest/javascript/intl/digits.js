@@ -4,14 +4,15 @@ const { unsupported } = require("intl/options");
 const { rounded, split } = require("intl/decimal");
 
 const ROUNDING_MODES = "ceil floor expand trunc halfCeil halfFloor halfExpand halfTrunc halfEven";
-const ZEROS = {
-  latn: 0x30,
-  arab: 0x660,
-  arabext: 0x6f0,
-  deva: 0x966,
-  beng: 0x9e6,
-  thai: 0xe50,
-  mymr: 0x1040,
+const DIGITS = {
+  latn: "0123456789",
+  arab: "٠١٢٣٤٥٦٧٨٩",
+  arabext: "۰۱۲۳۴۵۶۷۸۹",
+  deva: "०१२३४५६७८९",
+  beng: "০১২৩৪৫৬৭৮৯",
+  thai: "๐๑๒๓๔๕๖๗๘๙",
+  mymr: "၀၁၂၃၄၅၆၇၈၉",
+  hanidec: "〇一二三四五六七八九",
 };
 
 /** Gives `{ round, write }`: one rounds a decimal, the other pads its two runs of digits. */
@@ -51,10 +52,10 @@ function readDigitOptions(options, [defaultLeast, defaultMost], compact = false)
 
 /** Gives a function that rewrites ASCII digits in the chosen numbering system. */
 function readNumberingSystem(options, fallback) {
-  const system = options.choice("numberingSystem", Object.keys(ZEROS).join(" "), fallback);
+  const system = options.choice("numberingSystem", Object.keys(DIGITS).join(" "), fallback);
   if (system === "latn") return (text) => text;
-  if (!ZEROS[system]) throw unsupported(`The numbering system ${system}`);
-  return (text) => text.replace(/\d/g, (digit) => String.fromCharCode(ZEROS[system] + +digit));
+  if (!DIGITS[system]) throw unsupported(`The numbering system ${system}`);
+  return (text) => text.replace(/\d/g, (digit) => DIGITS[system][digit]);
 }
 
 module.exports = { readDigitOptions, readNumberingSystem };
