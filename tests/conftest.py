@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.client import connect, variables
 from tests.support.http import MockServer, Response
+from tests.support.small_web import SmallWeb
 
 PROVIDERS = [
     "tavily",
@@ -64,6 +65,12 @@ def serve():
     """`serve(respond)` starts a loopback HTTP server that lasts for the test."""
     with ExitStack() as servers:
         yield lambda respond, **options: servers.enter_context(MockServer(respond, **options))
+
+
+@pytest.fixture(scope="module")
+def web():
+    with SmallWeb() as web:
+        yield web
 
 
 @pytest.fixture(scope="module")

@@ -6,15 +6,8 @@ from mcp_search_exec import Settings, Toolbox
 from mcp_search_exec.tools import code_web
 from mcp_search_exec.tools.code_web import CodeWeb
 from tests.support.http import Response
-from tests.support.small_web import SmallWeb
 
 pytestmark = pytest.mark.anyio
-
-
-@pytest.fixture(scope="module")
-def web():
-    with SmallWeb() as web:
-        yield web
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,6 @@ import pytest
 
 from tests.support.client import connect
 from tests.support.http import Response
-from tests.support.small_web import SmallWeb
 
 pytestmark = pytest.mark.anyio
 
@@ -44,12 +43,6 @@ FAILURES = {
     "python": 'from web import fetch\nprint(*(p["error"] for p in fetch(URLS) if "error" in p))',
     "javascript": "console.log(...(await web.fetch(URLS)).flatMap((page) => page.error ?? []))",
 }
-
-
-@pytest.fixture(scope="module")
-def web():
-    with SmallWeb() as web:
-        yield web
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,7 @@
 """The order of Chinese characters, which Babel lacks.
 
-Each file in han_orders/ lists U+4E00 to U+9FFF in one of CLDR 48's orders. To write them afresh from the
-`node` on PATH, run `python -m tests.sandbox.javascript.han_orders`.
+Each file in han_orders/ lists U+4E00 to U+9FFF in one of CLDR 48's orders. To write them afresh
+from the `node` on PATH, run `python -m tests.sandbox.javascript.han_orders`.
 """
 
 from __future__ import annotations

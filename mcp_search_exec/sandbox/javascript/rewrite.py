@@ -6,13 +6,12 @@ of evaluating code does. The function takes `__sandbox`, the hooks in the guest'
 
 from __future__ import annotations
 
-import re
 from typing import NamedTuple
 
 from tree_sitter import Node
 
 from ...text import scrub
-from . import imports, promises
+from . import corrections, imports, promises
 from .declarations import Declarations
 from .edits import Edits
 from .semicolons import parse_with_semicolons
@@ -32,17 +31,6 @@ _NEEDING_NO_MARK = (
     *("expression_statement", "function_declaration", "break_statement", "continue_statement"),
     *("empty_statement", "comment", "html_comment"),
 )
-_V_FLAG = re.compile(rb"[/'\"][dgimsy]*v[dgimsy]*\b")
-_REGEX_FLAGS = """[
-    (regex_flags) @found
-    (new_expression
-        constructor: (identifier) @name (#eq? @name "RegExp")
-        arguments: (arguments (_) . (string) @found))
-]"""
-
-_SPREAD_INTO_MAX_OR_MIN = """(call_expression
-    function: (member_expression) @callee (#any-of? @callee "Math.max" "Math.min")
-    arguments: (arguments (spread_element) @found))"""
 
 
 class Script(NamedTuple):
@@ -75,13 +63,10 @@ def rewrite(code: str, *, keep_declarations: bool) -> Script:
             kept.add(statement)
     if understood:
         _return_last_value(statements, edits)
+        corrections.correct(source, root, edits)
         # Most programs need none of these searches.
         if b"import" in source:
             imports.rewrite_import_expressions(root, edits)
-        if _V_FLAG.search(source):
-            _replace_v_flags(root, edits)
-        if b"Math.m" in source and b"..." in source:
-            _shorten_spreads(root, edits)
         if b"Promise" in source:
             promises.watch_constructed(root, edits)
         if b"async" in source:
@@ -103,21 +88,6 @@ def _mark_lines(root: Node, edits: Edits) -> None:
             edits.wrap(statement, _LINE_MARK)
     for branch in find(root, "(else_clause (if_statement) @found)"):
         edits.wrap(branch, "{" + _LINE_MARK, "/*else*/}")
-
-
-def _replace_v_flags(root: Node, edits: Edits) -> None:
-    """QuickJS takes the flag but matches wrongly. Short of set operations, `u` is the same."""
-    for flags in find(root, _REGEX_FLAGS):
-        if "v" in text_of(flags) and flags.parent:
-            # Under `u`, subtraction and nested classes are errors, but `&&` would be plain text.
-            replacement = "uv" if "&&" in text_of(flags.parent) else "u"
-            edits.replace(flags, text_of(flags).replace("v", replacement))
-
-
-def _shorten_spreads(root: Node, edits: Edits) -> None:
-    """QuickJS takes half as many arguments as Node, too few for a list of 100,000 numbers."""
-    for spread in find(root, _SPREAD_INTO_MAX_OR_MIN):
-        edits.wrap(parts_of(spread)[0], "__sandbox.extremes(", "/*extremes*/)")
 
 
 def _drop_export_keywords(statement: Node, edits: Edits) -> None:

@@ -5,15 +5,8 @@ import threading
 import pytest
 
 from tests.support.client import connect
-from tests.support.small_web import SmallWeb
 
 pytestmark = pytest.mark.anyio
-
-
-@pytest.fixture(scope="module")
-def web():
-    with SmallWeb() as web:
-        yield web
 
 
 @pytest.fixture(scope="module")

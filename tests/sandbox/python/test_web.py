@@ -5,17 +5,11 @@ import threading
 import pytest
 
 from tests.support.client import connect
-from tests.support.small_web import SmallWeb, page
+from tests.support.small_web import page
 
 pytestmark = pytest.mark.anyio
 
 IMPORT = "from web import WebError, fetch, search\n"
-
-
-@pytest.fixture(scope="module")
-def web():
-    with SmallWeb() as web:
-        yield web
 
 
 @pytest.fixture(scope="module")

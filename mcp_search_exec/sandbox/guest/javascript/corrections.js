@@ -1,4 +1,4 @@
-// Built-ins for which QuickJS gives a wrong answer, or another than V8's.
+// Mends QuickJS's wrong answers. corrections.py makes the program call what is exported here.
 
 const { define } = require("define");
 
@@ -31,4 +31,15 @@ function extremes(iterable) {
   return [least, most];
 }
 
-module.exports = { extremes };
+const isNumeric = (value) => typeof value === "bigint" || typeof value === "number";
+const bothNegative = (a, b) => isNumeric(a) && isNumeric(b) && a < 0 && b < 0;
+
+/** A negative BigInt and a negative number are compared rightly once both are negated. */
+const compare = {
+  "<": (a, b) => (typeof a !== typeof b && bothNegative(a, b) ? -a > -b : a < b),
+  "<=": (a, b) => (typeof a !== typeof b && bothNegative(a, b) ? -a >= -b : a <= b),
+  ">": (a, b) => (typeof a !== typeof b && bothNegative(a, b) ? -a < -b : a > b),
+  ">=": (a, b) => (typeof a !== typeof b && bothNegative(a, b) ? -a <= -b : a >= b),
+};
+
+module.exports = { compare, extremes };

@@ -3,8 +3,9 @@
 const { define } = require("define");
 
 const { toString } = Function.prototype;
-const MARKS =
-  /(?<=else\s*)\{0x0;(?=if\b)|\/\*else\*\/\}|(?<!\w)0x0;(?=\S)|__sandbox\.extremes\(|\/\*extremes\*\/\)/g;
+const LINE_MARKS = /(?<=else\s*)\{0x0;(?=if\b)|\/\*else\*\/\}|(?<!\w)0x0;(?=\S)/g;
+const CORRECTIONS =
+  / __sandbox\.(?:extremes|compare\[".=?"\])\(|\/\*corrected\*\/\)|\/\*([<>]=?)\*\/,/g;
 const WRAPPED_ASYNC = /^[^(]*\(\/\*async\*\//;
 
 function isWrappedAsync(value) {
@@ -16,7 +17,8 @@ define(Function.prototype, {
     return toString
       .call(this)
       .replace(/^([^(]*)__kept_/, "$1")
-      .replace(MARKS, "");
+      .replace(LINE_MARKS, "")
+      .replace(CORRECTIONS, "$1");
   },
   get constructor() {
     return isWrappedAsync(this) ? AsyncFunction : Function;

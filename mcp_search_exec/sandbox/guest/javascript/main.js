@@ -11,7 +11,7 @@ const { resetConsole } = require("console");
 const { process, resetProcess } = require("node/process");
 const { Emitter } = require("node/streams");
 const { importNow, mainModule } = require("modules");
-const { extremes } = require("corrections");
+const { compare, extremes } = require("corrections");
 require("sort");
 require("globals");
 
@@ -28,6 +28,7 @@ const hooks = {
   declare,
   declareFunction,
   watch: rejections.watch,
+  compare,
   extremes,
   importNow,
   import: (name) => rejections.watch((async () => importNow(name))()),

@@ -1,0 +1,63 @@
+"""Steers expressions around QuickJS's faults, with the help of the guest's corrections.js.
+
+The guest's functions.js hides these edits from `toString`.
+"""
+
+from __future__ import annotations
+
+import re
+
+from tree_sitter import Node
+
+from .edits import Edits
+from .syntax import field, find, parts_of, text_of
+
+_V_FLAG = re.compile(rb"[/'\"][dgimsy]*v[dgimsy]*\b")
+_REGEX_FLAGS = """[
+    (regex_flags) @found
+    (_ (identifier) @name (#eq? @name "RegExp") arguments: (arguments (_) . (string) @found))
+]"""
+_SPREAD_INTO_MAX_OR_MIN = """(call_expression
+    function: (member_expression) @callee (#any-of? @callee "Math.max" "Math.min")
+    arguments: (arguments (spread_element) @found))"""
+_BIGINT = re.compile(rb"\b\d\w*n\b|BigInt")
+_COMPARISONS = '(binary_expression operator: ["<" "<=" ">" ">="]) @found'
+
+
+def correct(source: bytes, root: Node, edits: Edits) -> None:
+    """Most programs need none of these searches."""
+    if _V_FLAG.search(source):
+        _replace_v_flags(root, edits)
+    if b"Math.m" in source and b"..." in source:
+        _shorten_spreads(root, edits)
+    if _BIGINT.search(source):
+        _redirect_comparisons(root, edits)
+
+
+def _replace_v_flags(root: Node, edits: Edits) -> None:
+    """QuickJS takes the flag but matches wrongly. Short of set operations, `u` is the same."""
+    for flags in find(root, _REGEX_FLAGS):
+        if "v" in text_of(flags) and flags.parent:
+            # Under `u`, subtraction and nested classes are errors, but `&&` would be plain text.
+            replacement = "uv" if "&&" in text_of(flags.parent) else "u"
+            edits.replace(flags, text_of(flags).replace("v", replacement))
+
+
+def _shorten_spreads(root: Node, edits: Edits) -> None:
+    """QuickJS takes half as many arguments as Node, too few for a list of 100,000 numbers."""
+    for spread in find(root, _SPREAD_INTO_MAX_OR_MIN):
+        edits.wrap(parts_of(spread)[0], " __sandbox.extremes(", "/*corrected*/)")
+
+
+def _redirect_comparisons(root: Node, edits: Edits) -> None:
+    """QuickJS can misjudge which of a negative BigInt and a negative number is the greater."""
+    for comparison in find(root, _COMPARISONS):
+        if not any(_is_never_negative(field(comparison, side)) for side in ("left", "right")):
+            operator = field(comparison, "operator")
+            edits.wrap(comparison, f' __sandbox.compare["{operator.type}"](', "/*corrected*/)")
+            edits.replace(operator, f"/*{operator.type}*/,")
+
+
+def _is_never_negative(operand: Node) -> bool:
+    member = operand.child_by_field_name("property")
+    return operand.type == "number" or (member is not None and text_of(member) == "length")
