@@ -11,6 +11,8 @@ from lxml.html import HtmlElement, HTMLParser
 
 MAX_DEPTH = 2048  # libxml2's limit
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+JSON_LD = "//script[@type='application/ld+json']/text()"
+LISTS = ("ul", "ol")
 BLOCKS = frozenset(
     (
         *HEADINGS,
@@ -22,7 +24,7 @@ BLOCKS = frozenset(
 )
 
 _HEAD_TAGS = ("title", "base", "link", "meta", "script", "style", "noscript", "template")
-_NOT_TEXT = (*_HEAD_TAGS, "svg", "canvas", "iframe", "video", "audio", "select", "rp", "noembed")
+_NOT_TEXT = (*_HEAD_TAGS, "svg", "canvas", "iframe", "video", "audio", "select", "rp", "rt")
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _CONTROL_REFERENCE = re.compile(
     r"&#(?:0*(?:[1-8]|1[124-9]|2\d|3[01]|6553[45])(?!\d)"
@@ -32,9 +34,17 @@ _CONTROL_REFERENCE = re.compile(
 _DOCUMENT_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 # Sort keys and line numbers would run into the text. Hidden blocks stay: many are tabs or answers.
 _UNSEEN = (
-    ".//span[@hidden or contains(translate(@style, ' ', ''), 'display:none')][not(.//p)]"
-    " | .//*[self::span or self::td][@class='linenos' or @class='lineno'] | .//pre//button"
+    ".//span[@hidden or contains(translate(@style, ' ', ''), 'display:none')][not(.//p)]",
+    ".//*[self::span or self::td][@class='linenos' or @class='lineno']",
+    ".//span[@class='ln' or @class='line-number' or contains(@class, 'linenumber')][ancestor::pre]",
+    ".//button[ancestor::pre]",
 )
+_TABLE_ROLES = {"table": "table", "grid": "table", "row": "tr", "cell": "td", "gridcell": "td"}
+_TABLE_ROLES |= {"columnheader": "th", "rowheader": "th"}
+_HAS_TEXT = etree.XPath("boolean(.//text()[normalize-space()][not(ancestor::svg)])")
+_LABELS = etree.XPath(".//@alt | .//@aria-label | .//@title | .//svg/title/text()")
+_BOXES = ("span", "a", "label", "time", "small", "data", "button")
+_RUNNING_TEXT = ("p", *HEADINGS)
 _PERMALINK_LABELS = ("¶", "#", "§", "🔗", "\u200b", "\uf0c1")
 
 
@@ -66,12 +76,15 @@ def tidy(root: HtmlElement, url: str) -> None:
     body = body_of(root)
     _place_streamed_blocks(body)
     _spell_out_formulas(body)
+    _restore_structure(body)
+    _spell_out_symbols(body)
     for shadow in body.xpath(".//template[@shadowrootmode]"):
         shadow.tag = "div"
     etree.strip_elements(body, *_NOT_TEXT, with_tail=False)
-    for unseen in body.xpath(_UNSEEN):
-        unseen.drop_tree()
-    for block in body.xpath(".//code[not(ancestor::pre)] | .//div[contains(@style, 'pre')]"):
+    for path in _UNSEEN:
+        for unseen in body.xpath(path):
+            unseen.drop_tree()
+    for block in body.xpath(".//*[self::code[not(ancestor::pre)] or self::div[@style]]"):
         if _is_preformatted(block):
             block.tag = "pre"
     for block in list(body.iter("pre")):
@@ -88,6 +101,7 @@ def tidy(root: HtmlElement, url: str) -> None:
             link.drop_tree()
         elif target.partition("#")[0] != url:  # a link into the same page leads nowhere new
             link.set("href", target)
+    _part_neighbours(body)
 
 
 def absolute(base: str, link: str) -> str | None:
@@ -100,6 +114,51 @@ def absolute(base: str, link: str) -> str | None:
 
 def count_text(element: HtmlElement) -> int:
     return sum(map(len, element.text_content().split()))
+
+
+def integer(element: HtmlElement, attribute: str, default: int) -> int:
+    value = element.get(attribute)
+    return int(value) if value and re.fullmatch(r"\s*-?[0-9]{1,9}\s*", value) else default
+
+
+def _restore_structure(body: HtmlElement) -> None:
+    """Give the usual tags to what a browser shows as a table, a sublist or plain lines."""
+    for table in body.xpath(".//div[@role='table' or @role='grid'][not(.//table)]"):
+        for part in table.iter():
+            part.tag = _TABLE_ROLES.get(part.get("role", ""), part.tag)
+    for sublist in list(body.iter(*LISTS)):
+        if (item := sublist.getprevious()) is not None and item.tag == "li":
+            item.append(sublist)
+    for block in body.iter("textarea", "xmp"):
+        if "\n" in block.text_content().strip():
+            block.tag = "pre"
+
+
+def _spell_out_symbols(body: HtmlElement) -> None:
+    """Put into words the pictures that carry meaning: ticks, formulas and checkboxes."""
+    for image in body.xpath(".//img[contains(@class, 'math') or contains(@class, 'latex')]"):
+        _replace_with_text(image, image.get("alt", ""))
+    for box in body.xpath(".//input[@type='checkbox'][@disabled]"):
+        _replace_with_text(box, "[x] " if "checked" in box.attrib else "[ ] ")
+    for cell in list(body.iter("td", "th")):
+        if len(cell) and not _HAS_TEXT(cell):
+            cell.text = next(filter(str.strip, _LABELS(cell)), None)
+
+
+def _part_neighbours(body: HtmlElement) -> None:
+    """Space out what only a style sheet keeps apart, lest 4.5 and 120 read 4.5120."""
+    for box in body.iter(*_BOXES):
+        following = box.getnext()
+        if box.tail or following is None or following.tag not in _BOXES:
+            continue
+        left, right = box.text_content()[-1:], following.text_content()[:1]
+        if not (left.isalnum() and right.isalnum()) or box.xpath("ancestor::code"):
+            continue
+        # Word processors split words between spans, but only in running text.
+        is_new_word = left.isascii() and (right.isdigit() or right.isupper() or box.tag != "span")
+        in_prose = next(box.iterancestors(*_RUNNING_TEXT), None) is not None
+        if (left + right).isdigit() or (is_new_word and not in_prose):
+            box.tail = " "
 
 
 def _place_streamed_blocks(body: HtmlElement) -> None:
@@ -145,7 +204,8 @@ def _is_preformatted(element: HtmlElement) -> bool:
     if element.tag == "div":
         return bool(re.search(r"white-space:\s*pre\s*(;|$)", element.get("style", "")))
     text = element.text_content().strip()
-    return "\n" in text and element.xpath("string(..)").strip() == text
+    is_alone = element.getprevious() is None and element.getnext() is None
+    return "\n" in text and is_alone and element.xpath("string(..)").strip() == text
 
 
 def _flatten_code(block: HtmlElement) -> None:
@@ -153,7 +213,8 @@ def _flatten_code(block: HtmlElement) -> None:
     nearby = [*block.iterchildren("code"), block, *list(block.iterancestors())[:2]]
     classes = " ".join(element.get("class", "") for element in nearby)
     language = re.search(r"\b(?:language|lang|highlight-source|highlight)-([\w+#]+)", classes)
-    for line in reversed(list(block.iter("br", "div", "p", "li"))):
+    lines = ".//*[self::br or self::div or self::p or self::li or self::span[@class='line']]"
+    for line in reversed(block.xpath(lines)):
         is_ended = line.text_content().endswith("\n") or (line.tail or "").startswith("\n")
         if line.tag == "br" or not is_ended:
             line.tail = "\n" + (line.tail or "")

@@ -25,6 +25,7 @@ _VAGUE_TYPES = ("", "application/octet-stream", "binary/octet-stream", "applicat
 _PROLOGUE = r"(?:\s|<\?xml[^>]*>|<!--.*?-->)*+"
 _HTML_DOCUMENT = re.compile(_PROLOGUE + r"<(!doctype\s+html|html|head|body)[\s>]", re.I | re.S)
 _HTML_FRAGMENT = re.compile(_PROLOGUE + r"<(p|div|h[1-6]|table|title|meta|main)[\s>]", re.I | re.S)
+_XML_DATA = re.compile(r"\s*<(\?xml|rss|feed|urlset|sitemapindex)\s")
 _MARKUP = re.compile(r"<[a-zA-Z!/]|&#?\w+;")
 
 
@@ -67,10 +68,17 @@ def is_html(text: str, content_type: str) -> bool:
     declared = media_type(content_type)
     if declared in _HTML_TYPES:
         # The default type of many servers, whatever they send.
-        return bool(_MARKUP.search(text)) and not _is_json(text)
+        return bool(_MARKUP.search(text)) and not _is_data(text)
     if declared in _VAGUE_TYPES and _HTML_FRAGMENT.match(text):
         return True
     return declared != "text/markdown" and bool(_HTML_DOCUMENT.match(text))
+
+
+def _is_data(text: str) -> bool:
+    """JSON, JSON Lines, or XML that is not XHTML."""
+    if _XML_DATA.match(text):
+        return not _HTML_DOCUMENT.match(text) and not _HTML_FRAGMENT.match(text)
+    return _is_json(text) or all(map(_is_json, text.strip().split("\n", 2)[:2]))
 
 
 def _is_json(text: str) -> bool:

@@ -1,189 +1,202 @@
-"""Writes a tidy HTML tree as Markdown for a model: compact, unescaped, true to the source."""
+"""Writes a tidy HTML tree as Markdown for a model: compact, unescaped, true to the source.
+
+Each element becomes a string whose leading and trailing whitespace says how far it stands from its
+neighbours. Where two meet, the wider gap wins.
+"""
 
 from __future__ import annotations
 
-import copy
 import re
-from typing import Any
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from bs4 import BeautifulSoup, Tag
-from lxml import etree
-from lxml.html import HtmlElement, tostring
-from markdownify import MarkdownConverter
+from lxml.html import HtmlElement
 
-from .dom import BLOCKS, HEADINGS, count_text
+from .dom import BLOCKS, HEADINGS, LISTS, integer
+from .tables import grid, is_data_table
 
-_CONVERTED_BLOCKS = {
-    *HEADINGS,
-    *("blockquote", "caption", "hr", "li", "ol", "p", "pre", "table", "td", "th", "tr", "ul"),
-    *("tbody", "tfoot", "thead"),
-}
-_MAX_SPAN = 100
-_MAX_CELLS = 100_000
+_MARKS = {"b": "**", "strong": "**", "em": "*", "i": "*", "del": "~~", "s": "~~", "strike": "~~"}
+_CODE = ("code", "kbd", "samp")
+_SPACES = re.compile(r"[ \t\r\n]+")
+_NOT_A_POWER = re.compile(r"\[.*|st|nd|rd|th|[®™*†]")
 _MAX_REPEATED_CHARS = 200
 
 
+class _Place(NamedTuple):
+    in_code: bool = False  # where marks would read as part of the text
+    in_line: bool = False  # a heading or a table's cell
+
+
 def to_markdown(element: HtmlElement) -> str:
-    element = copy.deepcopy(element)
-    etree.strip_tags(element, "span", "font")
-    for table in list(element.iter("table")):
-        if is_data_table(table):
-            _square_up(table)
-        else:
-            for part in (*_own(table, "td", "th", "tr", "caption", "tbody", "thead"), table):
-                part.tag = "div"
-    for block in element.iter(*BLOCKS - _CONVERTED_BLOCKS):
-        block.tag = "div"
-    for heading in element.iter(*HEADINGS):
-        if not count_text(heading):
-            heading.tag = "div"
-    for numbered in element.iter("ol"):
-        _number_items(numbered)
-    soup = BeautifulSoup(tostring(element, encoding="unicode", with_tail=False), "html.parser")
-    converter = _Converter(
-        heading_style="atx",
-        bullets="-",
-        escape_asterisks=False,
-        escape_underscores=False,
-        # With no width this only joins the lines of a paragraph.
-        wrap=True,
-        wrap_width=None,
-    )
-    return converter.convert_soup(soup).strip()
+    return _write(element, _Place()).strip()
 
 
-def is_data_table(table: HtmlElement) -> bool:
-    """False for a table that lays out a page, or whose cells would not survive on one line."""
-    if table.get("role") == "presentation" or table.find(".//table") is not None:
-        return False
-    if any("\n" in (block.text or "").strip() for block in table.iter("pre")):
-        return False
-    rows = list(table.iter("tr"))
-    spans = (_span(cell, len(rows)) for cell in table.iter("td", "th"))
-    if sum(height * width for height, width in spans) > _MAX_CELLS:
-        return False
-    if table.find(".//th") is not None:
-        return bool(rows)
-    has_headings = next(table.iter("h1", "h2", "h3"), None) is not None
-    has_prose = any(len(cell.findall(".//p")) > 3 for cell in table.iter("td"))
-    return any(len(row) > 1 for row in rows) and not has_headings and not has_prose
+def _write(element: HtmlElement, place: _Place) -> str:
+    tag = str(element.tag)
+    if tag == "pre":
+        return _code_block(element, place)
+    if tag == "table" and is_data_table(element):
+        return _table(element, place)
+    if tag in HEADINGS and not place.in_line:
+        title = _one_line(element, place)
+        return f"\n\n{'#' * int(tag[1])} {title}\n\n" if title else "\n\n"
+    if tag in _CODE and not place.in_code and next(element.iter("pre"), None) is None:
+        code = _contents(element, place._replace(in_code=True))
+        return _replace_words(code, _code_span(code.strip()))
+    if tag == "ol":
+        _number_items(element)
+    text = _contents(element, place)
+    return _block(element, text, place) if tag in BLOCKS else _inline(element, text, place)
 
 
-def _own(table: HtmlElement, *tags: str) -> list[HtmlElement]:
-    return [part for part in table.iter(*tags) if next(part.iterancestors("table"), None) is table]
+def _contents(element: HtmlElement, place: _Place) -> str:
+    if not len(element):
+        return _SPACES.sub(" ", element.text or "")
+    parts, gap = [], ""
+    for piece in _pieces(element, place):
+        words = piece.strip(" \n")
+        before, _, after = piece.partition(words) if words else (piece, "", "")
+        gap = max(gap, before, key=_width)
+        if words:
+            parts += [gap, words]
+            gap = after
+    return "".join([*parts, gap])
 
 
-def _integer(element: HtmlElement, attribute: str, default: int) -> int:
-    value = element.get(attribute, "").strip()
-    return int(value) if re.fullmatch(r"-?[0-9]{1,9}", value) else default
+def _pieces(element: HtmlElement, place: _Place) -> Iterator[str]:
+    if element.text:
+        yield _SPACES.sub(" ", element.text)
+    for child in element:
+        yield _write(child, place)
+        if child.tail:
+            yield _SPACES.sub(" ", child.tail)
 
 
-def _span(cell: HtmlElement, rows: int) -> tuple[int, int]:
-    height = min(_integer(cell, "rowspan", 1) or rows, rows)
-    return max(1, height), max(1, min(_integer(cell, "colspan", 1), _MAX_SPAN))
+def _width(gap: str) -> tuple[int, int]:
+    return gap.count("\n"), len(gap)
 
 
-def _square_up(table: HtmlElement) -> None:
-    """Give every row a cell in each column, so that no value slides under the wrong heading."""
-    rows = list(table.iter("tr"))
-    grid: list[dict[int, HtmlElement]] = [{} for _ in rows]
-    for top, row in enumerate(rows):
-        left = 0
-        for cell in list(row.iter("td", "th")):
-            while left in grid[top]:
-                left += 1
-            height, width = _span(cell, len(rows))
-            is_brief = count_text(cell) <= _MAX_REPEATED_CHARS
-            for cells in grid[top : top + height]:
-                for column in range(left, left + width):
-                    # A cell that spans a whole row is a title, which is said once.
-                    repeats = is_brief and (len(row) > 1 or column == left)
-                    if cells is not grid[top] or column != left:
-                        cells[column] = copy.deepcopy(cell) if repeats else cell.makeelement("td")
-            grid[top][left] = cell
-    columns = max(max(cells, default=-1) for cells in grid) + 1
-    for row, cells in zip(rows, grid, strict=True):
-        # Only the first row needs its full width: Markdown drops cells beyond that.
-        width = columns if row is rows[0] else max(cells, default=-1) + 1
-        row[:] = [cells.get(column, table.makeelement("td")) for column in range(width)]
-    rows[0].set("data-columns", str(columns))
+def _one_line(element: HtmlElement, place: _Place) -> str:
+    return " ".join(_contents(element, place._replace(in_line=True)).split())
+
+
+def _block(element: HtmlElement, text: str, place: _Place) -> str:
+    text = text.strip()
+    if element.tag == "hr" and not place.in_line:
+        return "\n\n---\n\n"
+    if element.tag == "li":
+        marker = f"{element.get('data-marker', '-')} "
+        text = re.sub(r"\n(?=[^\n])", "\n" + " " * len(marker), text)
+        return f"\n{marker}{text}\n" if text else "\n"
+    if element.tag in LISTS and text and element.xpath("parent::li"):
+        return f"\n{text}\n"
+    if element.tag == "blockquote" and text and not place.in_line:
+        text = "\n".join(f"> {line}" if line else ">" for line in text.split("\n"))
+    return f"\n\n{text}\n\n" if text else "\n\n"
 
 
 def _number_items(numbered: HtmlElement) -> None:
     items = numbered.findall("li")
     step = -1 if "reversed" in numbered.attrib else 1
-    number = _integer(numbered, "start", 1 if step == 1 else len(items))
+    number = integer(numbered, "start", 1 if step == 1 else len(items))
     for item in items:
-        number = _integer(item, "value", number)
+        number = integer(item, "value", number)
         item.set("data-marker", f"{number}.")
         number += step
 
 
-class _Converter(MarkdownConverter):
-    def convert_a(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        label, url = text.strip(), str(el.get("href", ""))
-        if not label or not url or "_noformat" in parent_tags:
-            return text
-        url = re.sub(r"\s", "%20", url)
-        if url.count("(") != url.count(")"):
-            url = url.replace("(", "%28").replace(")", "%29")
-        if "\n\n" in text:  # a link around whole blocks, such as a teaser
-            return f"{text.rstrip()}\n<{url}>\n\n"
-        return text.replace(label, f"<{url}>" if label == url else f"[{label}]({url})", 1)
+def _inline(element: HtmlElement, text: str, place: _Place) -> str:
+    tag, words = str(element.tag), text.strip()
+    if tag == "br":
+        before = element.getprevious()
+        is_second = before is not None and before.tag == "br" and not (before.tail or "").strip()
+        return "\n\n" if is_second else "\n"
+    if not words:
+        return text
+    # Unmarked, 10 to the 6th would read 106.
+    if tag == "sup" and not _NOT_A_POWER.fullmatch(words):
+        return _replace_words(text, f"^{words}" if words.isalnum() else f"^({words})")
+    if tag == "sub" and _text_before(element)[-1:].isdigit():
+        return f"_{text}"
+    if tag == "q":
+        return _replace_words(text, f'"{words}"')
+    if place.in_code:
+        return text
+    if tag == "a" and (url := element.get("href")):
+        return _link(text, url)
+    mark = _MARKS.get(tag)
+    # Marks around "*args" would read as part of it, and they cannot span blocks.
+    if mark and "\n\n" not in words and not (mark == "*" and "*" in element.text_content()):
+        return _replace_words(text, f"{mark}{words}{mark}")
+    return text
 
-    def convert_img(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        # Where an image is the only content of a cell, such as a tick, its description is the data.
-        is_data = "td" in parent_tags and el.parent and not el.parent.get_text().strip()
-        is_formula = bool(re.search("math|latex", str(el.get("class", ""))))
-        return str(el.get("alt", "")) if is_data or is_formula else ""
 
-    def convert_sup(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        # Unmarked, 10 to the 6th would read 106.
-        if not text.strip() or re.fullmatch(r"\[.*|st|nd|rd|th|[®™*†]", text.strip()):
-            return text
-        return f"^{text}" if text.isalnum() else f"^({text.strip()})"
+def _replace_words(text: str, words: str) -> str:
+    """Keeps the whitespace at either end."""
+    return text.replace(text.strip(), words, 1) if text.strip() else text
 
-    def convert_sub(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        before = el.previous_sibling
-        return f"_{text}" if before and before.get_text()[-1:].isdigit() else text
 
-    def convert_em(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        # Marks around "*args" would read as part of it.
-        words = text.strip()
-        if not words or "*" in el.get_text() or "_noformat" in parent_tags:
-            return text
-        return text.replace(words, f"*{words}*", 1)
+def _text_before(element: HtmlElement) -> str:
+    before = element.getprevious()
+    if before is None:
+        return next(element.iterancestors()).text or ""
+    return before.tail or before.text_content()
 
-    convert_i: Any = convert_em
 
-    def convert_br(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        return " " if "_inline" in parent_tags else "\n"
+def _link(text: str, url: str) -> str:
+    label, url = text.strip(), re.sub(r"\s", "%20", url)
+    if url.count("(") != url.count(")"):
+        url = url.replace("(", "%28").replace(")", "%29")
+    if "\n\n" in text:  # a link around whole blocks, such as a teaser
+        return f"{text.rstrip()}\n<{url}>\n\n"
+    return _replace_words(text, f"<{url}>" if label == url else f"[{label}]({url})")
 
-    def convert_strike(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        return f"~~{text.strip()}~~" if text.strip() else text
 
-    def convert_pre(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        code = el.get_text().strip("\n").rstrip()
-        if not code:
-            return ""
-        longest = max(map(len, re.findall("`+", code)), default=0)
-        if "_inline" in parent_tags:
-            return f" {'`' * (longest + 1)} {code} {'`' * (longest + 1)} "
-        fence = "`" * max(3, longest + 1)
-        return f"\n\n{fence}{el.get('data-language', '')}\n{code}\n{fence}\n\n"
+def _longest_backticks(code: str) -> int:
+    return max(map(len, re.findall("`+", code)), default=0)
 
-    def convert_li(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        if not text.strip():
-            return ""
-        marker = f"{el.get('data-marker', '-')} "
-        return marker + re.sub(r"\n(?=[^\n])", "\n" + " " * len(marker), text.strip()) + "\n"
 
-    def convert_td(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        return " " + " ".join(text.split()).replace("|", r"\|") + " |"
+def _code_span(code: str) -> str:
+    fence = "`" * (_longest_backticks(code) + 1)
+    return f"{fence} {code} {fence}" if "`" in code else f"`{code}`"
 
-    convert_th: Any = convert_td
 
-    def convert_tr(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        if columns := el.get("data-columns"):
-            return f"|{text}\n|{' --- |' * int(str(columns))}\n"
-        return f"|{text}\n" if text.strip(" |") else ""
+def _code_block(block: HtmlElement, place: _Place) -> str:
+    code = block.text_content().strip("\n").rstrip()
+    if not code:
+        return "\n\n"
+    if place.in_line:
+        return f" {_code_span(code)} "
+    fence = "`" * max(3, _longest_backticks(code) + 1)
+    return f"\n\n{fence}{block.get('data-language', '')}\n{code}\n{fence}\n\n"
+
+
+def _table(table: HtmlElement, place: _Place) -> str:
+    written: dict[HtmlElement | None, str] = {None: ""}
+
+    def write_cell(cell: HtmlElement | None) -> str:
+        if cell is not None and cell not in written:
+            written[cell] = _one_line(cell, place).replace("|", r"\|")
+            return written[cell]
+        return written[cell] if len(written[cell]) <= _MAX_REPEATED_CHARS else ""
+
+    rows = [[write_cell(cell) for cell in row] for row in grid(table)]
+    if not any(map(any, rows)):
+        return _block(table, _contents(table, place), place)
+    # Only the first row needs its full width: Markdown drops cells beyond that.
+    columns = max(map(len, rows))
+    rows = [rows[0] + [""] * (columns - len(rows[0])), ["---"] * columns, *filter(any, rows[1:])]
+    # The caption, and anything astray among the rows, which a browser also shows above them.
+    above = " ".join(" ".join(_outside_cells(table, place)).split())
+    lines = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    return f"\n\n{above}\n\n{lines}\n\n" if above else f"\n\n{lines}\n\n"
+
+
+def _outside_cells(part: HtmlElement, place: _Place) -> Iterator[str]:
+    if part.tag == "caption":
+        yield _one_line(part, place)
+    elif part.tag not in ("td", "th") or next(part.iterancestors("tr"), None) is None:
+        yield part.text or ""
+        for child in part:
+            yield from _outside_cells(child, place)
+            yield child.tail or ""

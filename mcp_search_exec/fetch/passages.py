@@ -23,6 +23,7 @@ _K1, _B = 1.2, 0.5
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
 _WORD = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W{_UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])+)")
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^\s)]{0,2000}\)")
+_JSON_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ing|ed|ies|es|e|y|(?<!s)s)$")
 _LANDMARK = re.compile(r"^(?:[ >]*(`{3,}|~{3,})([^`\n]*)|(#{1,6}) +(\S.*))$", re.MULTILINE)
@@ -157,6 +158,7 @@ def _rank(text: str, sections: list[_Section], query: str) -> list[_Section]:
 
 
 def _fold(text: str) -> str:
+    text = _JSON_ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text)
     if text.isascii():
         return text.lower()
     decomposed = unicodedata.normalize("NFKD", text.casefold())

@@ -10,21 +10,23 @@ import copy
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import trafilatura
 from lxml import etree
 from lxml.html import HtmlElement
 
-from .dom import BLOCKS, HEADINGS, body_of, count_text
-from .markdown import is_data_table
+from .dom import BLOCKS, HEADINGS, JSON_LD, body_of, count_text
+from .tables import is_data_table
 
 _LANDMARKS = (".//*[@role='main']", ".//main", ".//article")
+# One path, since libxml2 takes quadratic time to unite two large sets of elements.
 _FURNITURE = (
-    ".//nav | .//*[@role='navigation' or @role='search' or @role='contentinfo' or @role='banner']"
-    " | .//footer[not(ancestor::blockquote)] | .//dialog | .//button[not(@aria-expanded)]"
-    " | .//aside[not(ancestor::main or ancestor::article or ancestor::*[@role='main'])]"
+    ".//*[self::nav or self::dialog or self::footer[not(ancestor::blockquote)]"
+    " or @role='navigation' or @role='search' or @role='contentinfo' or @role='banner'"
+    " or self::button[not(@aria-expanded or @role='tab' or ancestor::p)]"
+    " or self::aside[not(ancestor::main or ancestor::article or ancestor::*[@role='main'])]]"
 )
 _ASIDES = (
     "ancestor-or-self::*[self::a or self::figure or self::form or @hidden or @aria-hidden='true'"
@@ -33,6 +35,16 @@ _ASIDES = (
 _DOCUMENTATION_TOOLS = re.compile(
     "docutils|sphinx|mkdocs|docusaurus|vitepress|rustdoc|javadoc|doxygen|starlight", re.IGNORECASE
 )
+_ARTICLE_TYPE = re.compile(r"Article\b|BlogPosting")
+_OTHER_TYPE = re.compile(r"\b(QAPage|DiscussionForumPosting)\b")
+_CLUTTER = re.compile(
+    r"(?<![a-z])(ads?|advert\w*|banner|breadcrumbs?|consent|cookies?|footer|menu|modal|nav"
+    r"|navbar|navigation|newsletter|popup|promo|recommend\w*|related|share|sharing|sidebar"
+    r"|social|sponsor\w*|subscribe)(?![a-z])",
+    re.IGNORECASE,
+)
+# On a page of more elements, menus are a trifle, and judging the text would take seconds.
+_MAX_JUDGED_ELEMENTS = 15_000
 # A run of this many letters does not turn up in the chosen text by chance.
 _DISTINCTIVE_LETTERS = 30
 _PROSE_LETTERS = 80
@@ -61,20 +73,24 @@ def without_furniture(element: HtmlElement) -> HtmlElement:
 
 
 def documentation(root: HtmlElement) -> HtmlElement | None:
-    """The main element of a manual or technical article, all of which is wanted."""
+    """The main element of a manual, technical article or huge page, all of which is wanted."""
     generators = " ".join(root.xpath("head/meta[@name='generator']/@content"))
     is_generated = _DOCUMENTATION_TOOLS.search(generators) or root.xpath(
         "head/script[contains(@src, 'documentation_options')]"
     )
     for landmark in _LANDMARKS:
         found: list[HtmlElement] = body_of(root).xpath(landmark)
-        if len(found) == 1 and (is_generated or found[0].find(".//pre") is not None):
+        if len(found) == 1 and (
+            is_generated or _is_huge(root) or found[0].find(".//pre") is not None
+        ):
             return without_furniture(found[0])
     return None
 
 
-def article(root: HtmlElement) -> HtmlElement | None:
+def article(root: HtmlElement, *, is_story: bool) -> HtmlElement | None:
     """A copy of the part of the tree that holds the main text, with all other text removed."""
+    if _is_huge(root):
+        return None
     verdict = trafilatura.extract(root, include_comments=False, include_formatting=False) or ""
     body = copy.deepcopy(body_of(root))
     runs = list(_runs(body))
@@ -83,6 +99,8 @@ def article(root: HtmlElement) -> HtmlElement | None:
     if container is None:
         return None
     _keep_structure(runs, container)
+    if not is_story:
+        container = _keep_all_under_headline(runs, container)
     for run in runs:
         if not run.kept:
             for element, attribute in run.places:
@@ -94,6 +112,51 @@ def article(root: HtmlElement) -> HtmlElement | None:
     while container.tag in ("tr", "tbody", "thead"):
         container = next(container.iterancestors())
     return container
+
+
+def calls_itself_a_story(root: HtmlElement) -> bool:
+    """Whether its metadata says that the page is one piece of prose. Ask before it is tidied."""
+    types = " ".join(root.xpath(JSON_LD) + root.xpath("//@itemtype"))
+    is_shared_as_one = root.xpath("//meta[@property='og:type'][@content='article']")
+    return bool(is_shared_as_one or _ARTICLE_TYPE.search(types)) and not _OTHER_TYPE.search(types)
+
+
+def _is_huge(root: HtmlElement) -> bool:
+    return bool(root.xpath("count(//*)") > _MAX_JUDGED_ELEMENTS)
+
+
+def _keep_all_under_headline(runs: list[_Run], container: HtmlElement) -> HtmlElement:
+    """Keep what trafilatura, made for stories, leaves out: prices, posters' names, answers.
+
+    Gives the element that now holds the content.
+    """
+    family = [container, *container.iterancestors()]
+    body = family[-1]
+    clutter = _clutter(body, spared=set(_letters_within([run for run in runs if run.kept])))
+    headlines = set(body.iter("h1")) - clutter
+    bounds = {above for headline in headlines for above in headline.iterancestors()}
+    bounds.update(*(found for path in _LANDMARKS if len(found := body.xpath(path)) == 1))
+    holder = next((element for element in family if element in bounds), container)
+    inside = set(holder.iter()) - clutter
+    for run in runs:
+        if not run.kept and run.block in inside:
+            may_be_menu = holder is body or run.block.tag == "li"
+            run.kept = not (may_be_menu and _is_all_links(run))
+    return holder
+
+
+def _clutter(body: HtmlElement, spared: set[HtmlElement]) -> set[HtmlElement]:
+    """All that is in furniture, or in an element that is named like it."""
+    named = (
+        element
+        for element in body.iter(*BLOCKS)
+        if _CLUTTER.search(f"{element.get('class', '')} {element.get('id', '')}")
+    )
+    return _with_descendants({*body.xpath(_FURNITURE), *named} - spared)
+
+
+def _with_descendants(elements: Iterable[HtmlElement]) -> set[HtmlElement]:
+    return {part for element in elements for part in element.iter()}
 
 
 def _letters(text: str) -> str:
@@ -161,7 +224,9 @@ def _innermost_holding(runs: list[_Run], share: float) -> HtmlElement | None:
 
 def _keep_structure(runs: list[_Run], container: HtmlElement) -> None:
     """Keep code, tables and lists whole, the blocks between kept ones, and their headings."""
-    furniture = {part for top in container.xpath(f"{_FURNITURE} | .//aside") for part in top.iter()}
+    furniture = _with_descendants(
+        [*container.xpath(_FURNITURE), *container.iterdescendants("aside")]
+    )
     kept = _letters_within([run for run in runs if run.kept])
     present = _letters_within(runs)
     whole: set[HtmlElement] = set()
@@ -201,6 +266,14 @@ def _keep_prose_in_gaps(runs: list[_Run], inside: set[HtmlElement]) -> None:
 
 def _is_teaser(heading: HtmlElement) -> bool:
     return bool(heading.xpath("(.//a | ancestor::a)[@href][not(contains(@href, '#'))]"))
+
+
+def _is_all_links(run: _Run) -> bool:
+    return all(
+        (place == "text" and element.tag == "a") or element.xpath("ancestor::a")
+        for element, place in run.places
+        if _letters(getattr(element, place))
+    )
 
 
 def _is_mostly_links(element: HtmlElement) -> bool:

@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 from lxml.html import HtmlElement
 
@@ -14,6 +15,7 @@ from ..errors import FetchError
 from . import dom, selection
 from .markdown import to_markdown
 from .page import Extracted
+from .urls import for_message
 
 # Formatting takes time and memory for each element.
 MAX_TAGS = 100_000
@@ -21,13 +23,28 @@ MAX_TAGS = 100_000
 _WHOLE_PAGE = "No main content stood out; this is the whole page."
 _SHORT_PAGE_CHARS = 500
 _LONG_PAGE_CHARS = 2_000
+_CHALLENGE_CHARS = 1_000
 _NEARLY_EMPTY_CHARS = 200
 _MAX_REFRESH_DELAY_S = 5
 _REFRESH = re.compile(r"""\s*(\d{1,9})[\d.]*\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.I)
 _PLACEHOLDER = re.compile(
     r"^\W*(loading|please wait|just a moment|(正在)?加载中?)?\W*$"
-    r"|(enable|requires?|needs?|turn on|without|启用|开启)\W*(javascript|js\b)"
+    r"|(enable|requires?|needs?|turn on|(n't|not) work( properly)? without|启用|开启)"
+    r"\W*(javascript|js\b)"
     r"|javascript (is|must be) (required|disabled|enabled|not available)",
+    re.IGNORECASE,
+)
+_EMPTY_APP = (
+    "//div[@id='root' or @id='app' or @id='__next' or @id='__nuxt'][not(normalize-space())]"
+)
+_CHALLENGE_TITLE = re.compile(
+    r"just a moment\W*|attention required! \| cloudflare|pardon our interruption|robot check"
+    r"|are you a (robot|human)\W*|(百度)?安全验证",
+    re.IGNORECASE,
+)
+_CHALLENGE_TEXT = re.compile(
+    r"(verify(ing)?|confirm|prove|make sure) (that )?you( are|.re) (a human|human|not a (ro)?bot)"
+    r"|checking your browser before|unusual traffic from your|请完成(安全|人机)验证",
     re.IGNORECASE,
 )
 _TOKEN = re.compile(
@@ -44,6 +61,10 @@ def read_html(source: str, url: str) -> Extracted:
     redirect = _refresh_target(root, url)
     has_scripts = bool(root.xpath("//script[not(contains(@type, 'json'))]"))
     embedded = max(_embedded_articles(root), key=len, default="")
+    is_story = selection.calls_itself_a_story(root)
+    frames = [
+        dom.absolute(url, link) for link in root.xpath("//*[self::frame or self::iframe]/@src")
+    ]
     for fallback in body.iter("noscript"):
         # Forums put the whole thread here, for readers that run no scripts.
         if dom.count_text(fallback) > _SHORT_PAGE_CHARS and fallback.find(".//p") is not None:
@@ -56,25 +77,41 @@ def read_html(source: str, url: str) -> Extracted:
         return Extracted(to_markdown(body), title, [_WHOLE_PAGE])
 
     notes = []
+    words = " ".join(page.text_content().split()) if page_chars < _LONG_PAGE_CHARS else ""
+    if page_chars < _CHALLENGE_CHARS and _is_challenge(title, words):
+        raise FetchError(
+            "The site answered with a check for robots, not the page. Try another source."
+        )
     if page_chars < _NEARLY_EMPTY_CHARS:
         if redirect:
             return Extracted("", redirect=redirect)
         if len(embedded) > _NEARLY_EMPTY_CHARS:
             return Extracted(embedded, title)
-        if has_scripts and _PLACEHOLDER.search(" ".join(page.text_content().split())):
+        if has_scripts and _PLACEHOLDER.search(words):
             raise FetchError(
                 "The page needs JavaScript to show its content, and scripts are not run. Try "
                 "another source, or raw=true to look for data in the page's source."
             )
-        if has_scripts:
-            notes.append("The page has little text; it may need JavaScript, which is not run.")
+        if frame := next(filter(None, frames), None):
+            notes.append(
+                f"The page has little text, but shows another in a frame: {for_message(frame)}"
+            )
+    is_empty_app = page_chars < _LONG_PAGE_CHARS and root.xpath(_EMPTY_APP)
+    if has_scripts and (page_chars < _NEARLY_EMPTY_CHARS or is_empty_app):
+        notes.append("The page has little text; it may need JavaScript, which is not run.")
     if page_chars < _SHORT_PAGE_CHARS:
         return Extracted(to_markdown(page if page_chars else body), title, notes)
-    for find in (selection.documentation, selection.article):
+    for find in (selection.documentation, partial(selection.article, is_story=is_story)):
         main = find(root)
         if main is not None and selection.is_enough(main, page):
-            return Extracted(to_markdown(main), title)
-    return Extracted(to_markdown(page), title, [_WHOLE_PAGE])
+            return Extracted(to_markdown(main), title, notes)
+    return Extracted(to_markdown(page), title, [*notes, _WHOLE_PAGE])
+
+
+def _is_challenge(title: str, words: str) -> bool:
+    return bool(
+        _CHALLENGE_TITLE.fullmatch(title) or _CHALLENGE_TEXT.search(words[:_NEARLY_EMPTY_CHARS])
+    )
 
 
 def _title(root: HtmlElement) -> str:
@@ -94,7 +131,7 @@ def _refresh_target(root: HtmlElement, url: str) -> str | None:
 
 def _embedded_articles(root: HtmlElement) -> Iterator[str]:
     """Article text that the page offers to search engines as JSON-LD."""
-    for script in root.xpath("//script[@type='application/ld+json']/text()"):
+    for script in root.xpath(dom.JSON_LD):
         for quoted in re.findall(r'"articleBody"\s*:\s*("(?:[^"\\]++|\\.)*+")', script):
             with suppress(ValueError):
                 yield _strip_tags(json.loads(quoted, strict=False))

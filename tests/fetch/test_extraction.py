@@ -58,6 +58,52 @@ FRAGMENTS = {
     "prose in a div": (f"<div>{prose('div')}</div>", prose("div")),
     "old price": ("<p>The price is <del>$20</del> $15 now.</p>", "The price is ~~$20~~ $15 now."),
     "identifiers": ("<p>Pass <em>**kw</em> to snake_case.</p>", "Pass **kw to snake_case."),
+    "boxes side by side": (
+        "<ul><li>Rated <span>4.5</span><span>120 times</span>"
+        "<li><span>Weight</span><span>12</span></ul>",
+        "- Rated 4.5 120 times\n- Weight 12",
+    ),
+    "words split by a word processor": (
+        "<p>It is one <span>Java</span><span>Script</span> <span>wo</span><span>rd</span>.</p>",
+        "It is one JavaScript word.",
+    ),
+    "icons in cells": (
+        "<table><tr><th>Free<th>Pro<th>Team<tr><td><svg><title>No</title></svg>"
+        '<td><i class=tick title="Yes"></i><td><span aria-label=Soon></span></table>',
+        "| Free | Pro | Team |\n| --- | --- | --- |\n| No | Yes | Soon |",
+    ),
+    "a total written before its rows": (
+        "<table><caption>Costs</caption><tfoot><tr><td>Total<td>3</tfoot>"
+        "<thead><tr><th>Item<th>Cost</thead><tbody><tr><td>Pump<td>3</table>",
+        "Costs\n\n| Item | Cost |\n| --- | --- |\n| Pump | 3 |\n| Total | 3 |",
+    ),
+    "a table by roles": (
+        "<div role=table><div role=row><b role=columnheader>Low</b><b role=columnheader>High</b>"
+        "</div><div role=row><span role=cell>10</span><span role=cell>20</span></div></div>",
+        "| Low | High |\n| --- | --- |\n| 10 | 20 |",
+    ),
+    "tasks and a stray sublist": (
+        "<ul><li><input type=checkbox disabled checked> Write it</li>"
+        "<ul><li><input type=checkbox disabled> Test it</li></ul></ul>",
+        "- [x] Write it\n  - [ ] Test it",
+    ),
+    "code by spans": (
+        "<pre><span class=line><span class=ln>1</span>10</span><span class=line> 20</span></pre>",
+        "```\n10\n 20\n```",
+    ),
+    "inline code": (
+        "<p>Up to <code>2<sup>31</sup> <b>bytes</b></code> in <code>`a`</code>.</p>",
+        "Up to `2^31 bytes` in `` `a` ``.",
+    ),
+    "quotations and breaks": (
+        "<blockquote><p>One line<br>\n another<br><br>a third</p><p>The end</p></blockquote>",
+        "> One line\n> another\n>\n> a third\n>\n> The end",
+    ),
+    "a button in a sentence": ("<p>Press <button>Save</button> to end.</p>", "Press Save to end."),
+    "ruby": (
+        "<p><ruby>東<rt>とう</rt>京<rt>きょう</rt></ruby>に行きます。</p>",
+        "東京に行きます。",
+    ),
     "control characters": (
         "<p>Some\x0c<b>odd</b>&#1;<a href=#>¶</a>\x02text</p>",
         "Some **odd** text",
@@ -109,6 +155,43 @@ def test_the_whole_page_is_given_when_extraction_keeps_too_little():
     assert "whole page" in page.notes[0]
 
 
+PLANS = "".join(f"<div class=card><h3>Plan {n}</h3><div>${n}9/mo</div></div>" for n in range(3))
+POSTS = "".join(
+    f"<div class=post><div class=author>user{n}</div><p>{prose(n)}</p></div>" for n in range(4)
+)
+ANSWERS = "<div id=answers><div>40 votes</div><p>Use this:</p><pre>prime --all</pre></div>"
+
+
+@pytest.mark.parametrize(
+    ("content", "wanted"),
+    [
+        (f"<div>{PLANS}</div><div class=content>{paragraphs(4)}</div>", ["Plan 0", "$29/mo"]),
+        (f"{POSTS}<div class=post><div>Fixed in v2.</div></div>", ["user0", "user3", "Fixed in"]),
+        (f"<div class=post-text>{paragraphs(4)}</div>{ANSWERS}", ["40 votes", "prime --all"]),
+    ],
+    ids=["prices", "forum", "answers"],
+)
+def test_a_page_that_is_not_a_story_keeps_all_under_its_headline(content, wanted):
+    clutter = "<div class=share-bar>Share this</div><ul><li><a href=/more>Read next</a></ul>"
+    source = article(f"<h1>Pumps</h1>{content}{clutter}").replace("article>", "div>")
+    text = read(source).text
+    assert [part for part in ["# Pumps", *wanted] if part not in text] == []
+    assert [part for part in ("Share this", "Read next", "Menu item") if part in text] == []
+
+
+def test_a_story_comes_without_its_comments():
+    comments = f"<div id=comments><div class=comment>{prose('comment')}</div></div>"
+    head = '<meta property="og:type" content="article">'
+    text = read(article(f"<h1>News</h1><div>{paragraphs(6)}</div>{comments}", head=head)).text
+    assert prose("0-5") in text
+    assert prose("comment") not in text
+
+
+def test_a_huge_page_is_still_formatted():
+    entries = "<h2>Entry</h2><nav>Top</nav><pre>x</pre><button>Copy</button>" * 4000
+    assert read(article(entries)).text == "\n\n".join(["## Entry\n\n```\nx\n```"] * 4000)
+
+
 def test_an_unclosed_menu_does_not_swallow_the_page():
     assert prose("0-9") in read(f"<h1>Site</h1><nav><a href=/>Home</a>{paragraphs(10)}").text
 
@@ -137,10 +220,35 @@ def test_a_shell_is_reported_as_needing_javascript(body):
         read(f'<title>App</title><body>{body}<script src="app.js"></script>')
 
 
-def test_a_short_page_with_a_script_is_still_read():
-    page = read("<p>Closed today.</p><script src=stats.js></script>")
-    assert page.text == "Closed today."
+@pytest.mark.parametrize("words", ["Closed today.", "This site works without JavaScript."])
+def test_a_short_page_with_a_script_is_still_read(words):
+    page = read(f"<p>{words}</p><script src=stats.js></script>")
+    assert page.text == words
     assert "may need JavaScript" in page.notes[0]
+
+
+def test_a_cookie_notice_does_not_hide_that_an_app_is_empty():
+    page = read(f"<div id=root></div><div>{prose('cookies')}</div><script src=app.js></script>")
+    assert "may need JavaScript" in page.notes[0]
+
+
+def test_a_page_of_frames_says_where_its_content_is():
+    page = read("<frameset><frame src=main.html></frameset>")
+    assert page.notes[0].endswith("https://site.test/docs/main.html")
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        f"<title>Just a moment...</title><p>{prose(1)}",
+        "<title>Shop</title><p>Sorry, we just need to make sure you're not a robot.",
+        "<p>请完成安全验证",
+    ],
+)
+def test_a_check_for_robots_is_not_passed_off_as_the_page(source):
+    with pytest.raises(FetchError, match="check for robots"):
+        read(source)
+    assert prose("0-9") in read(source + paragraphs(10)).text
 
 
 def test_text_offered_to_readers_without_scripts_is_used():
@@ -178,6 +286,8 @@ def test_tag_soup_never_crashes_the_reader():
     ("body", "content_type"),
     [
         ('{"html": "<p>a</p>", "n": 1.10}', "text/html"),
+        ('{"a": "<b>x</b>"}\n{"a": "List<int>"}\n', "text/html"),
+        ('<?xml version="1.0"?><rss><item><id>1</id><year>2024</year></item></rss>', "text/html"),
         ("line one\n    line two\n", "text/html"),
         ('<div align="center">\n\n# Readme\n', "text/plain"),
         ("PDFs begin with %PDF-1.4", "text/plain"),

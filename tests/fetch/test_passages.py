@@ -1,3 +1,4 @@
+import json
 import random
 import re
 
@@ -73,3 +74,8 @@ def test_every_cut_makes_progress_within_its_budget():
         text = "".join(rng.choices("ab 。\n🙂", k=rng.randrange(1, 60)))
         start, budget = rng.randrange(len(text)), rng.randrange(1, 30)
         assert start < cut(text, start, budget) <= min(start + budget, len(text))
+
+
+def test_a_query_finds_text_that_json_has_escaped():
+    text = json.dumps({"city": "北京"})
+    assert text in best_passages(text, "北京", 500)[0]
