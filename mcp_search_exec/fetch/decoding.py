@@ -67,9 +67,11 @@ def decode(body: bytes, content_type: str) -> tuple[str, list[str]]:
         if codec == "cp1252" and _is_utf8(body):
             break
         return _decode_as(body, codec)
-    if _is_mostly_utf8(body):
+    # ISO-2022-JP is all ASCII, so would pass for UTF-8.
+    is_jis = body.isascii() and b"\x1b$B" in body
+    if _is_mostly_utf8(body) and not is_jis:
         return _decode_as(body, "utf-8")
-    codec = _detect(body)
+    codec = "iso2022_jp_ext" if is_jis else _detect(body)
     text, notes = _decode_as(body, codec)
     return text, [f"The page does not state its true encoding; {codec} is a guess.", *notes]
 

@@ -14,6 +14,7 @@ from ..text import shorten
 
 _SECTION_CHARS = 1_500
 _MIN_SECTION_CHARS = 150
+_MIN_SPLIT_CHARS = 40  # any less would split the words that are sought
 _MIN_SHARE_OF_BEST = 0.4
 _HEADING_WEIGHT = 2
 _MAX_QUERY_TERMS = 64
@@ -62,7 +63,7 @@ def best_passages(
 
     With `labelled`, each is preceded by its offset and the headings that it is under.
     """
-    size = max(1, min(_SECTION_CHARS, max_chars * 2 // 3))
+    size = max(_MIN_SPLIT_CHARS, min(_SECTION_CHARS, max_chars * 2 // 3))
     sections = [section for section in _sections(text, size) if section.end > start]
     ranked = _rank(text, sections, query)
     chosen: list[_Section] = []

@@ -82,3 +82,7 @@ def test_plain_text_that_quotes_a_meta_tag_is_not_bound_by_it():
     source = 'Write <meta charset="gbk"> for 中文.'
     assert decode(source.encode(), "text/plain")[0] == source
     assert decode(codecs.BOM_UTF8 + source.encode(), "text/html")[0] == source
+
+
+def test_unlabelled_iso_2022_jp_is_not_taken_for_ascii():
+    assert decode("東京へようこそ".encode("iso2022_jp"), "text/plain")[0] == "東京へようこそ"

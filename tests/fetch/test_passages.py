@@ -79,3 +79,7 @@ def test_every_cut_makes_progress_within_its_budget():
 def test_a_query_finds_text_that_json_has_escaped():
     text = json.dumps({"city": "北京"})
     assert text in best_passages(text, "北京", 500)[0]
+
+
+def test_a_tiny_budget_still_finds_the_match():
+    assert best_passages("Zeppelins are slow.", "zeppelins", 9)[0] == "[…]\nZeppe"
