@@ -118,7 +118,7 @@ async def test_the_usual_http_clients_point_to_web(web, server, language, code):
 async def test_the_switch_and_the_description_agree(web, tmp_path, mounted, code_web, is_on):
     async with connect(**web.env, code_web=code_web, mounts=tmp_path if mounted else "") as server:
         tools = {tool.name: tool for tool in (await server.client.list_tools()).tools}
-        assert ("web.fetch" in tools["execute_code"].description) == is_on
+        assert ("from web import" in tools["execute_code"].description) == is_on
         assert tools["execute_code"].annotations.open_world_hint == is_on
         before = len(web.requests)
         for language in LENGTHS:
