@@ -22,6 +22,10 @@ _SPREAD_INTO_MAX_OR_MIN = """(call_expression
     arguments: (arguments (spread_element) @found))"""
 _BIGINT = re.compile(rb"\b\d\w*n\b|BigInt")
 _COMPARISONS = '(binary_expression operator: ["<" "<=" ">" ">="]) @found'
+_ARITHMETIC = re.compile(r"[\w$]+( ?[-+*%] ?[\w$]+)*")
+_LOOKUP = re.compile(r"[\w$.\[\] +*%-]+")
+_MAX_COPIED_BYTES = 80
+_END = "/*corrected*/)"
 
 
 def correct(source: bytes, root: Node, edits: Edits) -> None:
@@ -46,16 +50,30 @@ def _replace_v_flags(root: Node, edits: Edits) -> None:
 def _shorten_spreads(root: Node, edits: Edits) -> None:
     """QuickJS takes half as many arguments as Node, too few for a list of 100,000 numbers."""
     for spread in find(root, _SPREAD_INTO_MAX_OR_MIN):
-        edits.wrap(parts_of(spread)[0], " __sandbox.extremes(", "/*corrected*/)")
+        edits.wrap(parts_of(spread)[0], " __sandbox.extremes(", _END)
 
 
 def _redirect_comparisons(root: Node, edits: Edits) -> None:
     """QuickJS can misjudge which of a negative BigInt and a negative number is the greater."""
     for comparison in find(root, _COMPARISONS):
-        if not any(_is_never_negative(field(comparison, side)) for side in ("left", "right")):
-            operator = field(comparison, "operator")
-            edits.wrap(comparison, f' __sandbox.compare["{operator.type}"](', "/*corrected*/)")
+        left, operator, right = (field(comparison, name) for name in ("left", "operator", "right"))
+        if _is_never_negative(left) or _is_never_negative(right):
+            continue
+        compare = f'__sandbox.compare["{operator.type}"]'
+        if (a := _copy(left, _ARITHMETIC)) and (b := _copy(right, _LOOKUP)):
+            # A call would make a tight loop several times slower, so it is made only if need be.
+            guard = f"/*guard*/!!({a} < 0 ? {compare}({a}, {b}) : /*guard*/"
+            edits.wrap(comparison, guard, _END)
+        else:
+            edits.wrap(comparison, f" {compare}(", _END)
             edits.replace(operator, f"/*{operator.type}*/,")
+
+
+def _copy(operand: Node, pattern: re.Pattern[str]) -> str | None:
+    """The operand's text, if it is simple enough to be written twice."""
+    if operand.end_byte - operand.start_byte > _MAX_COPIED_BYTES:
+        return None
+    return text if pattern.fullmatch(text := text_of(operand)) else None
 
 
 def _is_never_negative(operand: Node) -> bool:

@@ -77,3 +77,9 @@ async def test_decorators_are_refused_by_name(run):
 async def test_a_session_is_shared_with_javascript(run):
     await run("enum E { A = 6 }\nconst n: number = 7", language="ts", session="both")
     assert (await run("E.A * n", session="both")).result == "42"
+
+
+async def test_a_decorator_on_a_method_is_named_as_the_cause(run):
+    code = "const log = (f: any) => f\nclass A {\n  @log\n  run(): void {}\n}"
+    done = await run(code, language="ts")
+    assert "Decorators are not supported" in done.error

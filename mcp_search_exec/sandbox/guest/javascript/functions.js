@@ -5,7 +5,7 @@ const { define } = require("define");
 const { toString } = Function.prototype;
 const LINE_MARKS = /(?<=else\s*)\{0x0;(?=if\b)|\/\*else\*\/\}|(?<!\w)0x0;(?=\S)/g;
 const CORRECTIONS =
-  / __sandbox\.(?:extremes|compare\[".=?"\])\(|\/\*corrected\*\/\)|\/\*([<>]=?)\*\/,/g;
+  /\/\*guard\*\/.*?\/\*guard\*\/| __sandbox\.(?:extremes|compare\[".=?"\])\(|\/\*corrected\*\/\)|\/\*([<>]=?)\*\/,/g;
 const WRAPPED_ASYNC = /^[^(]*\(\/\*async\*\//;
 
 function isWrappedAsync(value) {

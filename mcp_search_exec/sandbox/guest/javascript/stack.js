@@ -9,6 +9,7 @@ const { noteMatchesIfNamed } = require("last-match");
 
 const MAX_FRAMES = 10;
 const MAX_EXCERPT_CHARS = 160;
+const NO_DECORATORS = "Decorators are not supported; call the function instead";
 const evaluateGlobally = eval;
 
 const scripts = [];
@@ -33,10 +34,7 @@ const WORDING = [
     "Cannot mix BigInt and other types, use explicit conversions",
   ],
   [/^ReferenceError: (\S+) is not initialized$/, "Cannot access '$1' before initialization"],
-  [
-    /^SyntaxError: unexpected token in expression: '@'$/,
-    "Decorators are not supported; call the function instead",
-  ],
+  [/^SyntaxError: unexpected token in expression: '@'$/, NO_DECORATORS],
   [
     /^SyntaxError: (invalid (regular expression flags|class range))$/,
     "$1 (set operations with the v flag are not supported)",
@@ -116,15 +114,21 @@ function prepareStackTrace(error, sites) {
   if (frames[0]?.pastEnd && error instanceof SyntaxError) {
     error.message = "Unexpected end of input; check that the brackets balance";
   }
+  if (error.message === "invalid property name" && /(^|\s)@\w/.test(sourceLine(frames[0]))) {
+    error.message = NO_DECORATORS;
+  }
   origins.set(error, frames[0]);
   const lines = frames.map(({ name, place }) => `\n    at ${name ? `${name} (${place})` : place}`);
   return Error.prototype.toString.call(error) + lines.join("");
 }
 
+function sourceLine(frame) {
+  return frame?.script.source.split(/\r\n|[\n\r]/)[frame.line - 1]?.trim();
+}
+
 /** Puts the line of source that raised `error` under the first frame of its report. */
 function withExcerpt(report, error) {
-  const origin = origins.get(error);
-  const text = origin?.script.source.split(/\r\n|[\n\r]/)[origin.line - 1]?.trim();
+  const text = sourceLine(origins.get(error));
   if (!text || text.length > MAX_EXCERPT_CHARS) return report;
   const excerpt = (_, frame, brace) => `${frame}\n        ${text}${brace ? "\n{" : ""}`;
   return report.replace(/(\n {4}at .*?)( \{)?$/m, excerpt);

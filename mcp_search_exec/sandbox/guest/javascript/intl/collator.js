@@ -50,7 +50,7 @@ const OWN_SCRIPTS = [
 ];
 const BY_STROKE = /^zh-(Hant|TW|HK|MO)\b/;
 /** Words whose first character has another reading, each with the character that it follows. */
-const PINYIN_WORDS = { __proto__: null, 重庆: "虫", 藏文: "銺" };
+const PINYIN_WORDS = { __proto__: null, 重庆: "虫", 沈阳: "弞", 藏文: "銺" };
 const [SYMBOLS, CURRENCY, DIGITS, OWN_LETTERS, LETTERS] = [1e3, 2e6, 3e6, 4e6, 5e6];
 const KATAKANA = /[\u30a1-\u30f6]/;
 const MAX_CACHED_KEYS = 50000;
