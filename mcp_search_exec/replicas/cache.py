@@ -55,7 +55,7 @@ class RedisStore:
 
     async def _run(self, lua: str, *arguments: Argument) -> Any:
         try:
-            return await self._link.script(lua, _KEYS, *arguments)
+            return await self._link.if_healthy().script(lua, _KEYS, *arguments)
         except RedisDownError as error:
             raise StoreError(str(error)) from error
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import time
-from typing import Any
+from typing import Any, Self
 
 from ..errors import SettingsError
 from ..settings import PREFIX
@@ -53,12 +53,15 @@ class Link:
         self._resting_until = 0.0
         self._fault = ""
 
+    def if_healthy(self) -> Self:
+        """For work that can do without Redis: raises at once for a while after a failure."""
+        if time.monotonic() < self._resting_until:
+            raise RedisDownError(self._fault)
+        return self
+
     async def command(self, *words: Argument) -> Any:
         from redis.exceptions import RedisError, ResponseError
 
-        # After a failure, fail at once for a while, so that a search does not wait at each step.
-        if time.monotonic() < self._resting_until:
-            raise RedisDownError(self._fault)
         try:
             reply = await self._redis.execute_command(*words)  # type: ignore[no-untyped-call]
         except ResponseError as error:
@@ -70,7 +73,7 @@ class Link:
             self._fault = f"Redis cannot be reached ({type(error).__name__})"
             self._resting_until = time.monotonic() + _REST_S
             raise RedisDownError(self._fault) from error
-        self._fault = ""
+        self._fault, self._resting_until = "", 0
         return reply
 
     async def script(self, lua: str, keys: list[str], *arguments: Argument) -> Any:

@@ -32,14 +32,16 @@ class RedisPacer(MemoryPacer):
     async def take_turn(self, lane: str, requests: int, window_s: float) -> float:
         try:
             keys = [f"{NAMESPACE}pace:{lane}"]
-            wait_us = await self._link.script(_TAKE_TURN, keys, requests, round(window_s * 1e6))
+            wait_us = await self._link.if_healthy().script(
+                _TAKE_TURN, keys, requests, round(window_s * 1e6)
+            )
             return int(wait_us) / 1e6
         except RedisDownError:
             return await super().take_turn(lane, requests, window_s)
 
     async def last_failure(self, provider: str) -> Failure | None:
         with suppress(RedisDownError, ValueError, TypeError):
-            stored = await self._link.command("GET", f"{NAMESPACE}failure:{provider}")
+            stored = await self._link.if_healthy().command("GET", f"{NAMESPACE}failure:{provider}")
             await super().set_last_failure(provider, stored and Failure(**json.loads(stored)))
         return await super().last_failure(provider)
 
@@ -48,7 +50,9 @@ class RedisPacer(MemoryPacer):
         key = f"{NAMESPACE}failure:{provider}"
         with suppress(RedisDownError):
             if failure is None:
-                await self._link.command("DEL", key)
+                await self._link.if_healthy().command("DEL", key)
             else:
                 life_s = round(failure.rest_s) + _REMEMBER_FAILURE_S
-                await self._link.command("SET", key, json.dumps(asdict(failure)), "EX", life_s)
+                await self._link.if_healthy().command(
+                    "SET", key, json.dumps(asdict(failure)), "EX", life_s
+                )

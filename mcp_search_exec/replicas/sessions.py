@@ -1,9 +1,4 @@
-"""Sessions on Redis, which any replica can continue.
-
-A session is one hash: its history and the listing of its folder under `record`, and each file's
-compressed contents under their SHA-256. Checkpoints are files like any other. A replica keeps a
-copy of the folder, and moves only what differs.
-"""
+"""Sessions that any replica can continue. Each keeps a copy, and moves only what differs."""
 
 from __future__ import annotations
 
@@ -21,64 +16,26 @@ from cachetools import LRUCache
 
 from ..errors import SandboxError
 from ..sandbox.preparation import Preparation
-from ..sandbox.sessions.session import (
-    IDLE_REASON,
-    MAX_IDLE_S,
-    Session,
-    SessionStore,
-    expiry_note,
-    reason_to_expire,
-)
+from ..sandbox.sessions.session import Session, SessionStore, expiry_note, not_stored
 from . import lock
-from .copies import Copy, DamagedError, Listing, digests, missing
+from .copies import Copy, DamagedError, File, Listing, digests
 from .images import SharedImages
-from .link import NAMESPACE, Link, RedisDownError
+from .link import Link, RedisDownError
+from .stored import LockLostError, StoredSession
 
-MAX_STORED_BYTES = 256 << 20  # for what one call changes, compressed
-_REMEMBER_S = 30 * 86_400
-_COPIES_TRACKED = 10_000
-
-# All three scripts take the keys of `_Place.keys`.
-_OPEN = "return {redis.call('HGET', KEYS[2], 'record') or '', redis.call('GET', KEYS[3]) or ''}"
-_STORE = """
-local lock, session, epitaph, index = unpack(KEYS)
-local token, life_s, remember_s, reason, id, usage, record, kept = unpack(ARGV, 1, 8)
-if redis.call('GET', lock) ~= token then return 0 end
-for i = 9, #ARGV, 2 do redis.call('HSET', session, ARGV[i], ARGV[i + 1]) end
-redis.call('HSET', session, 'record', record)
-kept = cjson.decode(kept)
-for _, name in ipairs(redis.call('HKEYS', session)) do
-  if name ~= 'record' and not kept[name] then redis.call('HDEL', session, name) end
-end
-redis.call('EXPIRE', session, life_s)
-redis.call('SET', epitaph, reason, 'EX', remember_s)
-redis.call('HSET', index, id, usage)
-redis.call('EXPIRE', index, life_s)
-return redis.call('HVALS', index)
-"""
-_EXPIRE = """
-local lock, session, epitaph, index = unpack(KEYS)
-if redis.call('EXISTS', lock) == 0 and redis.call('HGET', index, ARGV[1]) == ARGV[2] then
-  redis.call('UNLINK', session)
-  redis.call('HDEL', index, ARGV[1])
-  redis.call('SET', epitaph, ARGV[3], 'EX', ARGV[4])
-end
-"""
+_SESSIONS_TRACKED = 10_000
+_STORE_CANCELLED_S = 5
 
 
 @dataclass
-class _Place:
-    user: str
-    id: str
-    listing: Listing = field(default_factory=dict)  # as stored
+class _Seen:
+    """What this replica last knew Redis to hold of a session."""
 
-    @property
-    def keys(self) -> list[str]:
-        """The lock, the session, why it is gone if it is, and the user's index of sessions."""
-        own = [
-            f"{NAMESPACE}{kind}:{self.user}:{self.id}" for kind in ("lock", "session", "epitaph")
-        ]
-        return [*own, f"{NAMESPACE}sessions:{self.user}"]
+    copy: Copy
+    origin: str = ""  # tells it from an earlier session of the same name
+    calls: int = 0
+    listing: Listing = field(default_factory=dict)
+    version: str | None = None  # None unless the copy is known to match
 
 
 class RedisSessions:
@@ -88,7 +45,7 @@ class RedisSessions:
         self._link = link
         self._local = local  # keeps this replica's calls in order, and its copies bounded
         self._images = SharedImages(link)
-        self._copies: LRUCache[Path, Copy] = LRUCache(_COPIES_TRACKED)
+        self._seen: LRUCache[Path, _Seen] = LRUCache(_SESSIONS_TRACKED)
 
     async def align_image(self, preparation: Preparation) -> None:
         try:
@@ -98,107 +55,80 @@ class RedisSessions:
 
     @asynccontextmanager
     async def open(self, user: str, name: str, *, reset: bool) -> AsyncIterator[Session]:
-        place = _Place(user, hashlib.sha256(name.encode()).hexdigest()[:32])
+        stored = StoredSession(self._link, user, hashlib.sha256(name.encode()).hexdigest()[:32])
         try:
             async with (
                 self._local.open(user, name, reset=False) as session,
-                lock.hold(self._link, place.keys[0]) as token,
+                lock.hold(self._link, stored.lock_key) as token,
             ):
-                copy = self._copies.setdefault(session.folder, Copy(session.folder))
-                await self._load(place, session, copy, reset)
-                calls, copy.version = session.calls, None
+                seen = self._seen.setdefault(session.folder, _Seen(Copy(session.folder)))
+                await _load(stored, session, seen, reset)
+                calls, seen.version = session.calls, None
                 try:
                     yield session
                 except BaseException:
                     if session.calls != calls:  # A cancelled call's files stay.
-                        with anyio.CancelScope(shield=True), suppress(SandboxError):
-                            await self._store(place, session, copy, token)
+                        with (
+                            anyio.move_on_after(_STORE_CANCELLED_S, shield=True),
+                            suppress(SandboxError),
+                        ):
+                            await _store(stored, session, seen, token)
                     raise
-                await self._store(place, session, copy, token)
+                await _store(stored, session, seen, token)
         except (RedisDownError, OSError) as error:
             raise _unavailable(error) from error
 
-    async def _load(self, place: _Place, session: Session, copy: Copy, reset: bool) -> None:
-        stored, epitaph = await self._link.script(_OPEN, place.keys)
-        reason = epitaph.decode(errors="replace")
-        if stored and not reset:
-            try:
-                await self._resume(place, session, copy, stored)
-                return
-            except (DamagedError, ValueError, TypeError, KeyError, AttributeError):
-                reason = "its copy in Redis was damaged"
-        place.listing, copy.version = {}, None
-        await run_sync(copy.erase)
-        session.calls, session.states = 0, {}
-        session.untold = [expiry_note(reason)] if reason and not reset else []
 
-    async def _resume(self, place: _Place, session: Session, copy: Copy, stored: bytes) -> None:
-        record = json.loads(stored)
-        place.listing = {
-            name: entry and (entry[0], entry[1]) for name, entry in record["listing"].items()
-        }
-        if copy.version != record["version"] or not session.folder.is_dir():
-            copy.version = None
-            current = await run_sync(copy.scan)
-            needed = list(missing(current, place.listing))
-            packed = await self._link.command("HMGET", place.keys[1], *needed) if needed else []
-            await run_sync(
-                copy.update, current, place.listing, dict(zip(needed, packed, strict=True))
-            )
-            copy.version = session.files_version = record["version"]
-        session.calls, session.last_used = record["calls"], record["last_used"]
-        session.states = {guest: (state, call) for guest, (state, call) in record["states"].items()}
-        session.untold = record["untold"]
-
-    async def _store(self, place: _Place, session: Session, copy: Copy, token: str) -> None:
-        version = secrets.token_hex(8)
+async def _load(stored: StoredSession, session: Session, seen: _Seen, reset: bool) -> None:
+    record, reason = await stored.read()
+    if record and not reset:
         try:
-            listing = await run_sync(copy.scan)
-            packed = await run_sync(copy.pack, listing, digests(listing) - digests(place.listing))
-            if sum(map(len, packed.values())) > MAX_STORED_BYTES:
-                raise SandboxError(
-                    f"The session grew by over {MAX_STORED_BYTES >> 20} MB, too much to store, so "
-                    "this call's variables and files were not kept. Keep less, with `del`."
-                )
-            history = ("calls", "last_used", "states", "untold")
-            record = {name: getattr(session, name) for name in history}
-            usages = await self._link.script(
-                _STORE,
-                place.keys,
-                token,
-                MAX_IDLE_S,
-                _REMEMBER_S,
-                IDLE_REASON,
-                place.id,
-                json.dumps([session.last_used, session.size, place.id]),
-                json.dumps({**record, "version": version, "listing": listing}),
-                json.dumps(dict.fromkeys(digests(listing), True)),
-                *(part for digest in packed for part in (digest, packed[digest])),
-            )
-        except (RedisDownError, OSError) as error:
-            raise SandboxError(
-                f"The code ran, but the session could not be stored: {error}. Its variables and "
-                "files may be as before this call; check them before you go on."
-            ) from error
-        if not usages:
-            raise SandboxError(
-                "The code ran, but this server lost its hold on the session, so its variables "
-                "and files were not kept. Send the call again."
-            )
-        copy.version = version
-        with suppress(RedisDownError, ValueError, TypeError):
-            await self._evict(place.user, usages)
+            await _resume(stored, session, seen, record)
+            return
+        except (DamagedError, ValueError, TypeError, KeyError, AttributeError):
+            reason = "its copy in Redis was damaged"
+    elif seen.calls and not reason:
+        reason = "Redis lost it"
+    seen.origin, seen.calls, seen.listing, seen.version = secrets.token_hex(8), 0, {}, None
+    await run_sync(seen.copy.erase)
+    session.calls, session.states = 0, {}
+    session.untold = [expiry_note(reason)] if reason and not reset else []
 
-    async def _evict(self, user: str, usages: list[bytes]) -> None:
-        sessions = sorted((json.loads(usage), usage) for usage in usages)
-        count, total_bytes = len(sessions), sum(size for (_, size, _), _ in sessions)
-        for (last_used, size, session_id), usage in sessions:
-            reason = reason_to_expire(last_used, count, total_bytes)
-            if reason is None:
-                return
-            keys = _Place(user, session_id).keys
-            await self._link.script(_EXPIRE, keys, session_id, usage, reason, _REMEMBER_S)
-            count, total_bytes = count - 1, total_bytes - size
+
+async def _resume(stored: StoredSession, session: Session, seen: _Seen, encoded: bytes) -> None:
+    record = json.loads(encoded)
+    seen.listing = {name: file and File(*file) for name, file in record["listing"].items()}
+    if seen.version != record["version"]:
+        seen.version = None
+        current = await run_sync(seen.copy.scan)
+        await stored.download(digests(seen.listing) - digests(current), seen.copy)
+        await run_sync(seen.copy.update, current, seen.listing)
+        session.files_version = secrets.token_hex(8)
+    session.calls, session.last_used = record["calls"], record["last_used"]
+    session.states = {guest: (state, call) for guest, (state, call) in record["states"].items()}
+    session.untold = record["untold"]
+    if record["origin"] == seen.origin and session.calls < seen.calls:
+        session.untold.append(
+            f"Redis lost its latest data, so variables and files went back from the end of call "
+            f"{seen.calls} to the end of call {session.calls}."
+        )
+    else:
+        seen.origin, seen.calls = record["origin"], session.calls
+
+
+async def _store(stored: StoredSession, session: Session, seen: _Seen, token: str) -> None:
+    version = secrets.token_hex(8)
+    record = {name: getattr(session, name) for name in ("calls", "last_used", "states", "untold")}
+    try:
+        listing = await run_sync(seen.copy.scan)
+        await stored.upload(token, digests(listing) - digests(seen.listing), seen.copy)
+        record.update(origin=seen.origin, version=version, listing=listing)
+        await stored.commit(token, session, record, digests(listing))
+    except (RedisDownError, OSError) as error:
+        raise not_stored(str(error)) from error
+    except LockLostError:
+        raise not_stored("this server lost its hold on it") from None
+    seen.calls, seen.version = session.calls, version
 
 
 def _unavailable(error: Exception) -> SandboxError:

@@ -107,6 +107,12 @@ class Artifacts:
             os.utime(record)  # still in use, so not to be pruned
         return artifact if artifact.is_intact() else None
 
+    def find_image(self, key: str) -> Artifact | None:
+        match image := self.find(key):
+            case Artifact(details={"sha256": str(), "anchors": dict()}):
+                return image
+        return None
+
     def find_modules(self) -> tuple[Compiler, dict[str, Artifact]] | None:
         """The best compiler whose work is all there, and that work."""
         for compiler in COMPILERS:
@@ -121,7 +127,7 @@ class Artifacts:
 
     def find_build(self, image_key: str | None = None) -> Prepared | None:
         system.make_private_folder(self.folder)
-        compiled, image = self.find_modules(), self.find(image_key or self.image_key)
+        compiled, image = self.find_modules(), self.find_image(image_key or self.image_key)
         if compiled is None or image is None:
             return None
         compiler, modules = compiled

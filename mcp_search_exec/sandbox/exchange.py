@@ -20,6 +20,10 @@ _SAVE_S = 30
 class UnloadableError(Exception):
     """The worker could not set a machine up, so the code did not run."""
 
+    def __init__(self, reason: str, module_is_damaged: bool) -> None:
+        super().__init__(reason)
+        self.module_is_damaged = module_is_damaged
+
 
 async def run_job(worker: Worker, job: Job, web: Web | None) -> tuple[Report, list[Image]]:
     """If the worker dies or hangs, it is stopped, and the report holds the output seen so far."""
@@ -40,7 +44,7 @@ async def run_job(worker: Worker, job: Job, web: Web | None) -> tuple[Report, li
                         answers = await web(message["web"])
                     await worker.send({"answers": answers})
                 else:
-                    raise UnloadableError(message["unloadable"])
+                    raise UnloadableError(message["unloadable"], message["damaged"])
         report = Report(stdout, stderr, timed_out=True)
     except WorkerGoneError:
         error = (

@@ -3,10 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any, Literal, NamedTuple
 
 Compiler = Literal["winch", "cranelift"]
-LISTED_FILES = 10  # how many of a call's files its reply names
+_LISTED_FILES = 10
+
+
+def listed_files(files: Sequence[str], max_chars: int) -> list[str]:
+    """Those that a reply names: the first few, if their paths leave room for the output."""
+    lengths = accumulate(len(path) for path in files[:_LISTED_FILES])
+    return list(files[: max(sum(length <= max_chars // 4 for length in lengths), 1)])
+
 
 # These are tuples because they cross the pipe as JSON arrays, at no cost.
 

@@ -57,8 +57,8 @@ def _guarded(folder: Path) -> Iterator[tuple[str, Path]]:
         *filter(Path.exists, in_project),
     ):
         yield f"a client's configuration ({path})", path
-    for program in (Path(sys.prefix), Path(sys.base_prefix), Path(__file__).parents[1]):
-        yield "this server's own program", program
+    for program in (sys.prefix, sys.base_prefix, str(Path(__file__).parents[1]), *sys.path):
+        yield "this server's own program, or its import path", Path(program).absolute()
     for packages in (*map(Path, site.getsitepackages()), Path(__file__).parents[1]):
         if _holds(packages, folder):
             yield "part of this server's own program", folder

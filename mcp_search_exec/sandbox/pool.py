@@ -31,6 +31,7 @@ class Pool:
         self._running: Counter[str] = Counter()
         self._waiting: list[tuple[str, anyio.Event]] = []
         self._has_surplus = anyio.Event()
+        self._closed = False
 
     @asynccontextmanager
     async def lease(self, user: str, state: str | None = None) -> AsyncIterator[PooledWorker]:
@@ -43,6 +44,8 @@ class Pool:
             except BaseException:
                 await worker.process.stop()
                 raise
+            if self._closed:
+                await worker.process.stop()
             worker.idle_since = time.monotonic()
             self._idle.append(worker)
             if len(self._idle) > 1:
@@ -102,5 +105,6 @@ class Pool:
             self._has_surplus = anyio.Event()
 
     async def aclose(self) -> None:
+        self._closed = True
         while self._idle:
             await self._idle.pop().process.stop()

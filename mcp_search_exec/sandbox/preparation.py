@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import anyio
-from anyio.abc import TaskGroup
 
 from ..errors import SandboxError
 from ..workers import Worker, WorkerGoneError
 from .artifacts import COMPILERS, Artifacts, Prepared
+from .background import Background
 from .job import Build
 
 logger = logging.getLogger(__name__)
@@ -30,12 +30,13 @@ class _Attempt:
 
 
 class Preparation:
-    def __init__(self, artifacts: Artifacts, tasks: TaskGroup) -> None:
+    def __init__(self, artifacts: Artifacts, tasks: Background) -> None:
         self.artifacts = artifacts
         self._tasks = tasks
         self._prepared: Prepared | None = None
         self._attempt: _Attempt | None = None
-        self._failure = ""
+        self._failure = "see the server's log."
+        self._has_discarded = False
         self._stage = "starting"
         self._started = time.monotonic()
 
@@ -54,7 +55,7 @@ class Preparation:
             return self._prepared.build
         if self._attempt is None:
             self._prepared, self._attempt = None, _Attempt()
-            self._tasks.start_soon(self._prepare, self._attempt)
+            self._tasks.start(self._prepare, self._attempt)
         attempt = self._attempt
         await self._wait(attempt.usable if or_starter else attempt.finished, progress)
         if attempt.starter and not attempt.finished.is_set():
@@ -72,9 +73,15 @@ class Preparation:
                 await progress(self.status)
 
     async def discard(self, build: Build) -> None:
-        """Throw away a build that a worker could not load, so that it is made again."""
-        if self._prepared and self._prepared.build == build and self._prepared.is_intact():
-            self._prepared = None
+        """Have modules that will not load compiled again, once: the fault may not be theirs."""
+        prepared = self._prepared
+        if (
+            prepared
+            and prepared.build == build
+            and prepared.is_intact()
+            and not self._has_discarded
+        ):
+            self._prepared, self._has_discarded = None, True
             for name in build.modules:
                 key = self.artifacts.module_key(name, build.compiler)
                 await anyio.to_thread.run_sync(self.artifacts.discard, key)
@@ -89,7 +96,7 @@ class Preparation:
         if (await self.build(progress)).compiler == COMPILERS[0]:
             return
         finished = anyio.Event()
-        self._tasks.start_soon(self._wait, finished, progress)
+        self._tasks.start(self._wait, finished, progress)
         try:
             await self._run_builder(optimize=True)
         finally:

@@ -7,7 +7,6 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -20,8 +19,10 @@ from ..settings import DEFAULT_MAX_CHARS, PREFIX, Settings
 from ..workers import WorkerGoneError
 from . import outputs
 from .artifacts import Artifacts
+from .background import Background
 from .exchange import GRACE_S, UnloadableError, await_checkpoint, run_job
 from .execution import Execution, Request
+from .files.quota import folder_bytes
 from .guests import GUESTS, LANGUAGES
 from .job import Build, Job, Program, Report
 from .mounts import read_mounts
@@ -29,7 +30,7 @@ from .pool import Pool, PooledWorker
 from .preparation import Preparation, Progress
 from .scratch import Scratch, remove_folder
 from .sessions.local import LocalSessions
-from .sessions.session import Session, SessionStore
+from .sessions.session import Session, SessionStore, not_stored
 from .timezone import host_zone
 
 logger = logging.getLogger(__name__)
@@ -56,23 +57,20 @@ class Sandbox:
         self._sessions: SessionStore = share(local) if share else local
         self._calls: Counter[str] = Counter()
         self._running = 0
-        self._owned = AsyncExitStack()
-
-    async def __aenter__(self) -> Self:
-        self._owned.push_async_callback(self._scratch.aclose)
-        self._owned.push_async_callback(self._pool.aclose)
-        self._tasks = await self._owned.enter_async_context(anyio.create_task_group())
-        self._owned.callback(self._tasks.cancel_scope.cancel)
-        self._tasks.start_soon(self._pool.retire_surplus)
-        settings = self._settings
+        self._tasks = Background()
         self._preparations = {
             name: Preparation(Artifacts(settings.cache_dir, guest, settings.guest_dir), self._tasks)
             for name, guest in GUESTS.items()
         }
+
+    async def __aenter__(self) -> Self:
+        self._tasks.start(self._pool.retire_surplus)
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._owned.aclose()
+        await self._tasks.aclose()
+        await self._pool.aclose()
+        await self._scratch.aclose()
 
     @property
     def is_ready(self) -> bool:
@@ -85,7 +83,7 @@ class Sandbox:
     def prepare_in_background(self) -> None:
         one_at_a_time = anyio.Lock()  # so that one worker is warmed for both guests
         for preparation in self._preparations.values():
-            self._tasks.start_soon(self._prepare, preparation, one_at_a_time)
+            self._tasks.start(self._prepare, preparation, one_at_a_time)
 
     async def _prepare(self, preparation: Preparation, warming: anyio.Lock) -> None:
         try:
@@ -117,7 +115,7 @@ class Sandbox:
             except UnloadableError as error:
                 logger.warning("The sandbox's cache could not be loaded: %s", error)
             try:
-                return await self._execute(replace(request, reset=False), caller, deadline)
+                return await self._execute(request, caller, deadline)
             except UnloadableError as error:
                 raise SandboxError(
                     f"The sandbox could not be loaded ({error}). Run `mcp-search-exec doctor`."
@@ -155,15 +153,16 @@ class Sandbox:
             job = job._replace(timeout_s=min(job.timeout_s, deadline - anyio.current_time()))
             try:
                 report, images = await self._run(worker, job, request, session)
-            except UnloadableError:
-                await preparation.discard(build)
+            except UnloadableError as error:
+                if error.module_is_damaged:
+                    await preparation.discard(build)
                 raise
             if report.timed_out:
                 report = report._replace(error=self._explain_timeout(job, request))
             if session:
-                report = await self._end_turn(session, job, report, worker, held)
+                report = await self._end_turn(session, job, report, worker, held, deadline)
         if report.files and self.output_dir:
-            self._tasks.start_soon(anyio.to_thread.run_sync, outputs.prune, self.output_dir)
+            self._tasks.start(anyio.to_thread.run_sync, outputs.prune, self.output_dir)
         return Execution(
             ok=report.error is None,
             stdout=report.stdout,
@@ -186,24 +185,33 @@ class Sandbox:
         return await preparation.build(caller.progress)
 
     async def _end_turn(
-        self, session: Session, job: Job, report: Report, worker: PooledWorker, held: AsyncExitStack
+        self,
+        session: Session,
+        job: Job,
+        report: Report,
+        worker: PooledWorker,
+        held: AsyncExitStack,
+        deadline: float,
     ) -> Report:
         """Record the call, and let go of the session and the worker once it is saved."""
         assert job.turn
         guest = GUESTS[job.build.guest]
         if not self._sessions.saves_before_reply:
-            self._tasks.start_soon(_release, held.pop_all(), worker, session)
+            self._tasks.start(_release, held.pop_all(), worker, session)
             return session.record(guest, job.turn, report)
-        if not await await_checkpoint(worker.process, session) and report.finished:
-            failure = "The code ran, but its variables could not be saved. Send the call again."
-            report = report._replace(finished=False, error=failure)
-        recorded = session.record(guest, job.turn, report)
+        failure = not_stored("there was too little time left; keep less in it, with `del`")
         try:
-            with anyio.CancelScope(shield=True):
+            with anyio.CancelScope(deadline=deadline + GRACE_S, shield=True):
+                if not await await_checkpoint(worker.process, session) and report.finished:
+                    raise not_stored("its checkpoint could not be written")
+                recorded = session.record(guest, job.turn, report)
                 await held.aclose()
+                return recorded
         except SandboxError as error:
-            return report._replace(error="\n".join(filter(None, [report.error, str(error)])))
-        return recorded
+            failure = error
+        # Left with an error, so that nothing half done is stored, and the worker is not used again.
+        await held.__aexit__(SandboxError, failure, None)
+        return report._replace(error="\n".join(filter(None, [report.error, str(failure)])))
 
     async def _run(
         self, worker: PooledWorker, job: Job, request: Request, session: Session | None
@@ -218,8 +226,8 @@ class Sandbox:
             raise
         finally:
             self._running -= 1
-            if session is None and not worker.process.alive:
-                await remove_folder(Path(job.folder))
+            if not worker.process.alive:
+                await _tidy_for_lost_worker(job, session)
         if job.turn and report.finished:
             worker.resident_state = job.turn.new_state
         return report, images
@@ -271,6 +279,14 @@ def _waiting(deadline: float, reason: Callable[[], str]) -> Iterator[None]:
         yield
     if scope.cancelled_caught:
         raise BusyError(f"{reason()}. The code did not run; try again shortly.")
+
+
+async def _tidy_for_lost_worker(job: Job, session: Session | None) -> None:
+    if session is None:
+        await remove_folder(Path(job.folder))
+        return
+    with anyio.CancelScope(shield=True):
+        session.size = await anyio.to_thread.run_sync(folder_bytes, session.folder)
 
 
 async def _release(held: AsyncExitStack, worker: PooledWorker, session: Session) -> None:

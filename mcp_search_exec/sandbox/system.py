@@ -6,8 +6,8 @@ import ctypes
 import functools
 import mmap
 import os
-import platform
 import sys
+import sysconfig
 from contextlib import suppress
 from pathlib import Path
 
@@ -38,11 +38,21 @@ def make_private_folder(folder: Path) -> None:
 
 
 def describe_cpu() -> str:
-    """Text that differs between processors that need different machine code."""
-    features = os.environ.get("PROCESSOR_IDENTIFIER", "")
-    with suppress(OSError), Path("/proc/cpuinfo").open(encoding="utf-8") as lines:
-        features = next((line for line in lines if line.startswith(("flags", "Features"))), "")
-    return f"{sys.platform} {platform.machine()} {features}"
+    """Text that differs between processors that need different machine code.
+
+    It uses no environment variable, since each client passes the server a different few.
+    """
+    if sys.platform == "win32":
+        import winreg
+
+        path = r"HARDWARE\DESCRIPTION\System\CentralProcessor\0"
+        with winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, path) as key:
+            return f"{sysconfig.get_platform()} {winreg.QueryValueEx(key, 'Identifier')[0]}"
+    else:
+        features = ""
+        with suppress(OSError), Path("/proc/cpuinfo").open(encoding="utf-8") as lines:
+            features = next((line for line in lines if line.startswith(("flags", "Features"))), "")
+        return f"{sys.platform} {os.uname().machine} {features}"
 
 
 def map_file_over(address: int, size: int, descriptor: int) -> bool:

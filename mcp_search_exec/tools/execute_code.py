@@ -11,9 +11,9 @@ from ..caller import Caller
 from ..errors import InputError
 from ..sandbox.execution import Execution, Request, Web
 from ..sandbox.guests import LANGUAGES
-from ..sandbox.job import LISTED_FILES
+from ..sandbox.job import listed_files
 from ..sandbox.service import Sandbox
-from ..settings import Settings
+from ..settings import DEFAULT_MAX_CHARS, Settings
 from .arguments import read_arguments
 from .tool import Definition, Reply, Schema
 
@@ -81,6 +81,7 @@ class ExecuteCode:
         allowed = not sandbox.mounts if settings.code_web is None else settings.code_web
         self._new_web = new_web if allowed else None
         self._tools = settings.tools
+        self._max_chars = settings.max_chars or DEFAULT_MAX_CHARS
 
     @cached_property
     def definition(self) -> Definition:
@@ -115,6 +116,9 @@ class ExecuteCode:
         _check_size("stdin", values.get("stdin", ""), MAX_STDIN_BYTES, "Send less at a time.")
         code, fence_language = _unfence(values["code"].removeprefix("\ufeff"))
         session, reset = _session_name(values.get("session", "")), values.get("reset", False)
+        if session and session.lower() in ("none", "null"):  # how some models leave it out
+            notes.append(f'session "{session}" was read as no session, so nothing is kept.')
+            session = None
         if not code.strip() and not (session and reset):
             raise InputError("code is empty. Give the program to run.")
         language = values["language"]
@@ -134,7 +138,9 @@ class ExecuteCode:
 
     async def call(self, arguments: Mapping[str, object], caller: Caller) -> Reply:
         execution = await self.run(arguments, caller)
-        return Reply(_render(execution), execution.images, is_error=not execution.ok)
+        return Reply(
+            _render(execution, self._max_chars), execution.images, is_error=not execution.ok
+        )
 
 
 def _describe_web(tools: Collection[str]) -> str:
@@ -156,8 +162,7 @@ def _session_name(given: str) -> str | None:
     name = " ".join(given.split())
     if len(name) > MAX_SESSION_NAME_CHARS:
         raise InputError(f"session must be a name of at most {MAX_SESSION_NAME_CHARS} characters.")
-    # Models that mean "no session" often say so in words.
-    return None if name.lower() in ("", "none", "null") else name
+    return name or None
 
 
 def _unfence(code: str) -> tuple[str, str | None]:
@@ -172,8 +177,8 @@ def _unfence(code: str) -> tuple[str, str | None]:
     return body, language if language in LANGUAGES else None
 
 
-def _render(execution: Execution) -> str:
-    files = list(execution.files[:LISTED_FILES])
+def _render(execution: Execution, max_chars: int) -> str:
+    files = listed_files(execution.files, max_chars)
     if more := len(execution.files) - len(files):
         files.append(f"and {more} more")
     parts = {

@@ -8,7 +8,9 @@ import pytest
 
 from mcp_search_exec import SandboxError, Toolbox
 from mcp_search_exec.replicas import lock
-from mcp_search_exec.replicas.copies import Copy, missing
+from mcp_search_exec.replicas.copies import Copy, digests
+from mcp_search_exec.replicas.stored import StoredSession
+from mcp_search_exec.sandbox import service
 from mcp_search_exec.sandbox.artifacts import Artifacts
 from mcp_search_exec.sandbox.guests import JAVASCRIPT
 from mcp_search_exec.sandbox.sessions import session as session_module
@@ -94,7 +96,7 @@ async def test_a_holder_whose_lock_has_lapsed_cannot_write(replicas, redis, tmp_
             late = await js(a, slow)
 
         assert (late.ok, late.stdout) == (False, "ran\n")
-        assert "lost its hold on the session" in late.error
+        assert "could not be stored: this server lost its hold on it" in late.error
         assert [(await js(tools, "n")).result for tools in (a, b)] == ["42", "42"]
 
 
@@ -148,15 +150,59 @@ async def test_without_redis_fresh_calls_work_and_sessions_fail_clearly(replicas
     assert "canary" not in caplog.text + str(raised.value)
 
 
+async def test_a_small_change_to_a_large_session_sends_little(replicas, redis):
+    async with replicas({}, {}) as (a, b):
+        await a.execute("import os; data = os.urandom(40 << 20)", session="s")
+        before = redis.client.info()["total_net_input_bytes"]
+
+        run = await b.execute("import fractions; more = [0] * 1000; len(data)", session="s")
+
+    assert run.result == str(40 << 20)
+    assert redis.client.info()["total_net_input_bytes"] - before < 15 << 20
+
+
+async def test_what_redis_itself_lost_is_reported(replicas, redis):
+    async with replicas({}) as [a]:
+        await js(a, "let n = 1")
+        key = redis.key("session:*")
+        snapshot = redis.client.dump(key)
+        await js(a, "n = 2")
+        redis.client.restore(key, 60_000, snapshot, replace=True)
+        went_back = await js(a, "n")
+        redis.client.flushall()
+        emptied = await js(a, "typeof n === 'undefined'")
+
+    assert (went_back.result, emptied.result) == ("1", "true")
+    assert "went back from the end of call 2 to the end of call 1" in went_back.notes[1]
+    assert "Redis lost it" in emptied.notes[1]
+
+
+async def test_a_store_that_outlasts_the_call_fails_it_in_time(replicas, monkeypatch):
+    async with replicas({"timeout_s": 1}) as [a]:
+        await js(a, "let n = 1", timeout_s=30)
+        with monkeypatch.context() as patch:
+            patch.setattr(service, "CALL_DEADLINE_S", 0)
+            patch.setattr(StoredSession, "upload", lambda *_: anyio.sleep_forever())
+            arguments = {"code": "console.log(++n)", "language": "js", "session": "s"}
+            reply = await a.call("execute_code", arguments)
+
+        assert reply.is_error
+        assert reply.text.startswith(
+            "stdout:\n2\n\nerror:\nThe code ran, but the session could not"
+        )
+        assert (await js(a, "n", timeout_s=30)).result == "1"
+
+
 def test_a_copy_can_be_made_to_match_any_other(tmp_path):
     draw = random.Random(3)
+    large = draw.randbytes(600_000)
     follower = Copy(tmp_path / "follower")
     for round in range(40):
         folder = tmp_path / str(round)
         folder.mkdir()
         for _ in range(6):
             path = folder.joinpath(*draw.choices("ab", k=draw.randint(1, 3)))
-            create = partial(path.write_bytes, draw.choice([b"", b"1", b"2"]))
+            create = partial(path.write_bytes, draw.choice([b"", b"1", b"2", large]))
             try:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 draw.choice([create, path.mkdir])()
@@ -165,6 +211,8 @@ def test_a_copy_can_be_made_to_match_any_other(tmp_path):
         leader = Copy(folder)
         target, current = leader.scan(), follower.scan()
 
-        follower.update(current, target, leader.pack(target, missing(current, target)))
+        sent = leader.send(digests(target) - digests(current))
+        follower.receive(dict(zip(sent[::2], sent[1::2], strict=True)))
+        follower.update(current, target)
 
         assert follower.scan() == target

@@ -63,11 +63,15 @@ async def test_files_written_before_a_time_out_are_kept(server):
 
 
 async def test_many_files_do_not_flood_the_reply(server):
-    reply = await server.python("for i in range(600): open(f'{i}.txt', 'w').close()")
+    reply = await server.python(
+        "print('x' * 9000)\nfor i in range(600): open(f'/tmp/{i:0250}', 'w').close()\n"
+        "open('report.csv', 'w').close()"
+    )
 
-    assert len(reply.text) < 8000
-    assert "and 490 more" in reply.text
-    assert "Only the first 500 of 600 new files" in reply.text
+    assert len(reply.text) <= 8000
+    assert listed(reply)[0].name == "report.csv"
+    assert listed(reply)[-1].name == f"and {501 - len(listed(reply))} more"
+    assert "Only the first 500 of 601 new files" in reply.text
 
 
 async def test_an_unusable_output_folder_is_reported(tmp_path):
@@ -75,7 +79,7 @@ async def test_an_unusable_output_folder_is_reported(tmp_path):
     async with connect(output_dir=tmp_path / "a file") as server:
         reply = await server.python("open('a', 'w').write('1')")
 
-    assert "/work/a and any later files could not be copied" in reply.text
+    assert "1 of the files could not be copied for the user (/work/a: " in reply.text
     assert "MCP_SEARCH_EXEC_OUTPUT_DIR" in reply.text
 
 
@@ -138,6 +142,7 @@ async def test_two_folders_of_one_name_are_both_lent(tmp_path):
         ("writable_mounts", "users/me/.cursor", "a client's configuration"),
         ("writable_mounts", "project", "a client's configuration"),
         ("writable_mounts", "project/.vscode", "a client's configuration"),
+        ("writable_mounts", "scripts", "import path"),
         ("writable_mounts", sys.prefix, "own program"),
         ("writable_mounts", Path(pytest.__file__).parents[1], "own program"),
     ],
@@ -152,6 +157,8 @@ async def test_a_dangerous_mount_is_refused(tmp_path, monkeypatch, setting, fold
     ):
         (tmp_path / name).mkdir(parents=True)
     (tmp_path / "project/.vscode/mcp.json").touch()
+    (tmp_path / "scripts").mkdir()
+    monkeypatch.syspath_prepend(tmp_path / "scripts")
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(tmp_path / "users/me"))
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temp"))

@@ -119,6 +119,47 @@ async def test_a_guest_makes_no_link_of_any_kind(server, folders, folder):
     assert reply.text == "result:\n{'refused'}"
 
 
+async def test_a_guest_cannot_plant_what_another_program_would_run(server):
+    reply = await server.python(
+        f"""{ATTEMPT}
+os.chdir("/mnt/rw"); os.mkdir("staged")
+outcomes = {{attempt(action) for action in [
+    lambda: open(".mcp.json", "w"), lambda: open("sub/.MCP.json", "w"), lambda: os.mkdir(".git"),
+    lambda: os.rename("staged", ".cursor"),
+]}}
+os.rmdir("staged")
+outcomes"""
+    )
+
+    assert reply.text == "result:\n{'refused'}"
+
+
+async def test_a_link_cannot_be_moved_up_by_moving_its_folder(server, folders):
+    (folders / "rw/sub/deep").mkdir()
+    (folders / "rw/sub/deep/link").symlink_to("../../secret.txt")
+
+    reply = await server.python(
+        f"{ATTEMPT}attempt(lambda: os.rename('/mnt/rw/sub/deep', '/mnt/rw/d'))"
+    )
+
+    assert reply.text == "result:\n'refused'"
+
+
+async def test_an_empty_path_is_not_the_working_folder(server):
+    python = await server.python(
+        f"{ATTEMPT}open('a', 'w').close(); shutil.rmtree('', ignore_errors=True)\n"
+        "os.path.exists(''), attempt(lambda: os.listdir('')), os.listdir()"
+    )
+    javascript = await server.javascript(
+        "fs = require('fs'); fs.writeFileSync('a', '');"
+        "fs.rmSync('', {recursive: true, force: true});"
+        "[fs.existsSync(''), fs.existsSync('a')]"
+    )
+
+    assert python.text.startswith("result:\n(False, 'refused', ['a'])")
+    assert javascript.text.startswith("result:\n[ false, true ]")
+
+
 async def test_the_guest_sees_only_its_own_tree(server):
     reply = await server.python(
         "import os\n[sorted(os.listdir(p)) for p in ('/', '/..', '/mnt', '.')]"

@@ -198,12 +198,39 @@ async def test_filling_the_disk_stops_at_the_cap(small_disk, way, place):
     )
 
 
-async def test_freed_space_can_be_used_again(small_disk):
+@pytest.mark.parametrize("path", ["a", "/mnt/lent/again"])
+@pytest.mark.parametrize("then", ["pass", "os.remove(path)", "os.truncate(path, 0)"])
+async def test_freed_space_can_be_used_again(small_disk, path, then):
     server, _ = small_disk
 
-    reply = await server.python("for _ in range(20): open('a', 'wb').write(bytes(10**6))")
+    reply = await server.python(
+        f"import os; path = {path!r}\n"
+        f"for _ in range(9): open(path, 'wb').write(bytes(10**6)); {then}"
+    )
 
     assert not reply.is_error, reply.text
+
+
+@pytest.mark.parametrize(
+    "deepen",
+    [
+        "os.mkdir('a' * 200); os.chdir('a' * 200)",
+        "os.mkdir('b'); os.rename('a', 'b/a'); os.rename('b', 'a')",
+    ],
+)
+async def test_no_tree_grows_too_deep_for_the_host_to_measure_or_remove(server, deepen):
+    reply = await server.python(
+        f"import os; os.mkdir('a')\nfor _ in range(1200): {deepen}", session="deep"
+    )
+
+    assert "too long" in reply.text
+    assert not (await server.python("1", session="deep", reset=True)).is_error
+
+
+async def test_a_flood_of_web_requests_is_refused_before_it_reaches_the_server(server):
+    reply = await server.python("import web; web.fetch(['x' * 20_000] * 1000)[0]")
+
+    assert "Send at most 100 requests, and 1 MB, at a time." in reply.text
 
 
 async def test_the_cap_covers_all_of_a_sessions_calls(small_disk):

@@ -123,6 +123,13 @@ async def test_a_cache_harmed_while_serving_is_made_again(cache, harm):
     assert (resumed.result == "false") == ("could not be restored" in " ".join(resumed.notes))
 
 
+async def test_a_record_that_is_wrong_but_readable_is_made_again(cache):
+    for record in (cache / "sandbox").glob("*-image-*.json"):
+        record.write_bytes(record.read_bytes().replace(b"sha256", b"sha257"))
+    async with Toolbox(Settings(cache_dir=cache)) as tools:
+        assert (await tools.execute("6 * 7", language="js")).result == "42"
+
+
 async def test_a_module_that_will_not_load_is_compiled_again(cache):
     overwrite_unnoticed(cache / "sandbox")
     async with Toolbox(Settings(cache_dir=cache)) as tools:

@@ -1,6 +1,7 @@
 """Sessions keep variables and files, and say so whenever they could not."""
 
 import re
+import shutil
 from functools import partial
 
 import anyio
@@ -232,6 +233,18 @@ async def test_the_caller_of_an_expired_session_is_told(monkeypatch, limit, valu
         'Session "oldest" is new.',
         f"The earlier session of this name expired ({reason}); its variables and files are gone.",
     )
+
+
+async def test_a_session_that_a_temp_cleaner_removed_is_reported(tmp_path):
+    async with connect(workers=1, TMPDIR=tmp_path, TEMP=tmp_path) as server:
+        await server.python("open('a', 'w').close()", session="s")
+        await push_out(server)
+        shutil.rmtree(next(tmp_path.rglob("a")).parents[2])
+
+        reply = await server.python("open('b', 'w').write('42')", session="s")
+
+    assert result(reply) == "2"
+    assert "something removed its temporary folder" in reply.text
 
 
 async def test_no_temporary_file_outlasts_its_call_or_its_server(tmp_path):

@@ -16,7 +16,7 @@ from .volume import Errno, FileError, Handle, Kind, Mode, Stat
 
 ROOT = 3  # the one folder that is open from the start: /
 _MAX_OPEN = 128  # macOS gives a desktop app's children 256 in all.
-_STREAMS = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2, "/dev/null": -1}
+STREAMS = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2, "/dev/null": -1}
 
 
 @dataclass
@@ -45,7 +45,7 @@ class Descriptors:
         self._open: dict[int, Descriptor] = {}
         self._fixed = {
             number: Descriptor(path, Mode(write=True), stream=number)
-            for path, number in _STREAMS.items()
+            for path, number in STREAMS.items()
             if number >= 0
         }
         self._fixed[ROOT] = Descriptor("/", Mode(), Kind.DIRECTORY)
@@ -58,7 +58,7 @@ class Descriptors:
     def open(self, path: str, mode: Mode) -> int:
         if len(self._open) >= _MAX_OPEN:
             raise FileError(Errno.EMFILE)
-        descriptor = Descriptor(path, mode, stream=_STREAMS.get(path))
+        descriptor = Descriptor(path, mode, stream=STREAMS.get(path))
         if descriptor.stream is None:
             descriptor.handle = self._tree.open(path, mode)
             descriptor.kind = descriptor.handle.stat().kind
@@ -82,10 +82,8 @@ class Descriptors:
             if (descriptor.path + "/").startswith(old + "/"):
                 descriptor.path = new + descriptor.path[len(old) :]
 
-    def unlinked_bytes(self) -> int:
-        """The space held by files that are open but have lost their name."""
-        stats = (entry.handle.stat() for entry in self._open.values() if entry.handle)
-        return sum(stat.size for stat in stats if stat.links == 0)
+    def stats(self) -> list[Stat]:
+        return [entry.handle.stat() for entry in self._open.values() if entry.handle]
 
     def save(self) -> list[Any]:
         return [
@@ -106,7 +104,7 @@ class Descriptors:
         lost = []
         for number, path, flags, offset, mark in saved:
             mode = Mode(*flags)._replace(create=False, exclusive=False, truncate=False)
-            entry = Descriptor(path, mode, offset=offset, stream=_STREAMS.get(path))
+            entry = Descriptor(path, mode, offset=offset, stream=STREAMS.get(path))
             self._open[number] = entry
             with suppress(FileError):
                 if _mark_of(stat := self._tree.stat(path)) == mark:

@@ -13,22 +13,25 @@ from .volume import Errno, FileError
 ENTRY_BYTES = 4096
 
 
-def folder_bytes(folder: Path | str) -> int:
+def folder_bytes(folder: Path | str, unreadable_bytes: int = 0) -> int:
     """The space that a folder's contents take. Links are not followed."""
     total, pending = 0, [folder]
     while pending:
-        with suppress(OSError), os.scandir(pending.pop()) as entries:
-            for entry in entries:
-                total += ENTRY_BYTES
-                if entry.is_dir(follow_symlinks=False):
-                    pending.append(entry.path)
-                else:
-                    total += entry.stat(follow_symlinks=False).st_size
+        try:
+            with suppress(FileNotFoundError), os.scandir(pending.pop()) as entries:
+                for entry in entries:
+                    total += ENTRY_BYTES
+                    if entry.is_dir(follow_symlinks=False):
+                        pending.append(entry.path)
+                    else:
+                        total += entry.stat(follow_symlinks=False).st_size
+        except OSError:
+            total += unreadable_bytes
     return total
 
 
 class Quota:
-    """Counts growth. Space that was freed is found by `measure`, only when the cap seems near."""
+    """Counts growth. `measure` gives the true use, and is asked only when the cap seems near."""
 
     def __init__(self, limit_bytes: int, measure: Callable[[], int] | None = None) -> None:
         self._limit = limit_bytes
@@ -45,3 +48,6 @@ class Quota:
             self.reached = True
             raise FileError(Errno.ENOSPC)
         self._used += size
+
+    def refund(self, size: int) -> None:
+        self._used = max(self._used - size, 0)

@@ -3,24 +3,41 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
+from ...client_files import PROJECT_FILES
 from ..job import Mount
-from .folder import Folder
+from .folder import MAX_PATH_BYTES, Folder
 from .library import children, fixed_stat
 from .quota import ENTRY_BYTES, Quota, folder_bytes
 from .volume import Errno, FileError, Handle, Kind, Mode, Stat, Volume
 
 WORK = "/work"
 TMP = "/tmp"
-_MAX_DEPTH = 64  # Deeper trees defeat the host's own tools when they come to be deleted.
+# Deeper or longer paths defeat the host's own tools when they come to be measured or deleted.
+_MAX_DEPTH = 64
+_MAX_PATH_BYTES = 512
+# In a lent folder these say what other programs will run, so writing there is a way out.
+_GUARDED_NAMES = {".git", ".claude", *(name.partition("/")[0] for name in PROJECT_FILES)}
 
 
 def absolute(path: str, base: str = WORK) -> str:
     """`..` is resolved by name alone, so it stops at the guest's root."""
+    if not path:
+        raise FileError(Errno.ENOENT)
     return "/" + posixpath.normpath(posixpath.join(base, path)).lstrip("/")
+
+
+def is_own(path: str) -> bool:
+    """Whether an absolute path is in the sandbox's own folder, rather than in a lent one."""
+    return path.startswith((WORK + "/", TMP + "/"))
+
+
+def _check_length(path: str) -> None:
+    if path.count("/") > _MAX_DEPTH or len(path.encode("utf-8", "replace")) > _MAX_PATH_BYTES:
+        raise FileError(Errno.ENAMETOOLONG)
 
 
 class _Scaffold(Volume):
@@ -58,7 +75,8 @@ class Tree:
         self._volumes = dict(library)
         self._own: Folder | None = None
         self._own_quota = self._mount_quota = Quota(0)
-        self.written: dict[str, None] = {}  # in order of first change
+        self._open_files: Callable[[], Sequence[Stat]] = tuple
+        self.written: dict[str, None] = {}  # the files that this call changed, in order
 
     def attach(self, folder: Path, mounts: Sequence[Mount]) -> None:
         """Add the sandbox's private folder, and those that the user lends."""
@@ -67,12 +85,13 @@ class Tree:
         for mount in mounts:
             self._volumes[mount.guest_path] = Folder(Path(mount.folder), writable=mount.writable)
 
-    def begin_call(self, disk_bytes: int, unlinked_bytes: Callable[[], int]) -> None:
+    def begin_call(self, disk_bytes: int, open_files: Callable[[], Sequence[Stat]]) -> None:
         def measure() -> int:
-            return (folder_bytes(self._own.path) if self._own else 0) + unlinked_bytes()
+            nameless = sum(stat.size for stat in open_files() if not stat.links)
+            return nameless + (folder_bytes(self._own.path, disk_bytes) if self._own else 0)
 
-        self._own_quota = Quota(disk_bytes, measure)
-        self._mount_quota = Quota(disk_bytes)
+        self._open_files = open_files
+        self._own_quota, self._mount_quota = Quota(disk_bytes, measure), Quota(disk_bytes)
         self.written = {}
 
     @property
@@ -81,7 +100,7 @@ class Tree:
 
     def _locate(self, path: str) -> tuple[Volume, str]:
         path = root = absolute(path)
-        if path.count("/") > _MAX_DEPTH:
+        if len(path) > MAX_PATH_BYTES:
             raise FileError(Errno.ENAMETOOLONG)
         while root and root not in self._volumes:
             root = root.rpartition("/")[0]
@@ -96,6 +115,9 @@ class Tree:
         if not (isinstance(volume, Folder) and volume.writable):
             self.stat(posixpath.dirname(absolute(path)))  # A missing parent is the better reason.
             raise FileError(Errno.EROFS)
+        _check_length(absolute(path))
+        if volume is not self._own and _GUARDED_NAMES.intersection(inner.lower().split("/")):
+            raise FileError(Errno.EACCES)
         return volume, inner
 
     def _locate_movable(self, path: str) -> tuple[Folder, str]:
@@ -103,11 +125,8 @@ class Tree:
             raise FileError(Errno.EBUSY)
         return self._locate_writable(path)
 
-    def charge(self, path: str, growth: int) -> None:
-        """Record that a file is about to change, and to grow by so many bytes."""
-        own = path.startswith((WORK + "/", TMP + "/"))
-        (self._own_quota if own else self._mount_quota).charge(growth)
-        self.written[path] = None
+    def _quota(self, path: str) -> Quota:
+        return self._own_quota if is_own(path) else self._mount_quota
 
     def host_path(self, path: str) -> Path:
         """Where a file that the guest wrote lies on the host. For showing, not for opening."""
@@ -134,9 +153,15 @@ class Tree:
     def open(self, path: str, mode: Mode) -> Handle:
         volume, inner = self._locate_writable(path) if mode.changes else self._locate(path)
         creating = mode.create and not self.exists(path)
-        if creating or mode.truncate:
-            self.charge(absolute(path), ENTRY_BYTES * creating)
-        return volume.open(inner, mode)
+        if not (creating or mode.truncate):
+            return volume.open(inner, mode)
+        path = absolute(path)
+        freed = 0 if creating else self.stat(path).size
+        self._quota(path).charge(ENTRY_BYTES * creating)
+        handle = volume.open(inner, mode)
+        self._quota(path).refund(freed)
+        self.written[path] = None
+        return handle
 
     def read(self, path: str, max_bytes: int) -> bytes:
         with closing(self.open(path, Mode())) as handle:
@@ -156,33 +181,69 @@ class Tree:
             self.write_at(handle, absolute(path), handle.stat().size, memoryview(data))
 
     def write_at(self, handle: Handle, path: str, offset: int, data: memoryview) -> None:
-        self.charge(path, offset + len(data) - handle.stat().size)
+        self._grow(handle, path, offset + len(data))
         done = 0
         while done < len(data):
             done += handle.write(offset + done, data[done:])
+
+    def resize(self, handle: Handle, path: str, size: int) -> None:
+        freed = -self._grow(handle, path, size)
+        handle.resize(size)
+        self._quota(path).refund(max(freed, 0))
+
+    def _grow(self, handle: Handle, path: str, size: int) -> int:
+        """Charge for a file that is about to reach this size. Gives its growth."""
+        stat = handle.stat()
+        self._quota(path).charge(size - stat.size)
+        if stat.links:
+            self.written[path] = None
+        return size - stat.size
 
     def make_directory(self, path: str) -> None:
         if self.exists(path):
             raise FileError(Errno.EEXIST)
         folder, inner = self._locate_writable(path)
-        self.charge(absolute(path), ENTRY_BYTES)
+        self._quota(absolute(path)).charge(ENTRY_BYTES)
         folder.make_directory(inner)
 
     def remove(self, path: str, *, directory: bool = False) -> None:
+        path = absolute(path)
         folder, inner = self._locate_movable(path)
+        stat = folder.stat(inner, follow_links=False)
         folder.remove(inner, directory=directory)
+        self.written.pop(path, None)
+        if all(stat.inode != held.inode for held in self._open_files()):
+            self._quota(path).refund(ENTRY_BYTES + (0 if directory else stat.size))
 
     def rename(self, old: str, new: str) -> None:
         old, new = absolute(old), absolute(new)
         (folder, source), (other, target) = self._locate_movable(old), self._locate_movable(new)
         if other is not folder:
             raise FileError(Errno.EXDEV)
-        # A relative link that is moved points somewhere new, as if the guest had made it.
-        if folder.stat(source, follow_links=False).kind is Kind.LINK:
-            raise FileError(Errno.EPERM)
+        kind = folder.stat(source, follow_links=False).kind
+        changes_depth = old.count("/") != new.count("/")
+        moved = [("", kind), *self._walk(old)] if kind is Kind.DIRECTORY else [("", kind)]
+        for below, its_kind in moved:
+            _check_length(new + below)
+            # A relative link that is moved up or down points somewhere new, as if it were made.
+            if its_kind is Kind.LINK and (changes_depth or not below):
+                raise FileError(Errno.EPERM)
         folder.rename(source, target)
-        moved = [new + path[len(old) :] for path in self.written if path.startswith(old + "/")]
-        self.written.update(dict.fromkeys([new, *moved]))
+        for below, its_kind in moved:
+            was_written = old + below in self.written
+            self.written.pop(old + below, None)
+            if its_kind is Kind.FILE and (was_written or not below):
+                self.written[new + below] = None
+
+    def _walk(self, folder: str) -> Iterator[tuple[str, Kind]]:
+        """Everything below a folder, each as the rest of its path."""
+        pending = [""]
+        while pending:
+            below = pending.pop()
+            for name, kind in self.list(folder + below).items():
+                yield f"{below}/{name}", kind
+                if kind is Kind.DIRECTORY:
+                    pending.append(f"{below}/{name}")
 
     def set_times(self, path: str, accessed_ns: int, modified_ns: int, flags: int) -> None:
         folder, inner = self._locate_writable(path)

@@ -58,7 +58,7 @@ class _Builder:
                 self._compile("winch" if self._guest.slow_to_compile else "cranelift")
             except wasmtime.WasmtimeError:
                 self._compile("cranelift")
-        if self._artifacts.find(self._artifacts.image_key) is None:
+        if self._artifacts.find_image(self._artifacts.image_key) is None:
             self._make_image()
 
     def _optimize(self) -> None:

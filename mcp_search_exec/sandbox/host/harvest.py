@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...image import Image
-from ..files.tree import TMP, WORK, Tree, absolute
+from ...text import shorten
+from ..files.tree import TMP, WORK, Tree, absolute, is_own
 from ..files.volume import FileError, Kind, Mode
 from ..language import MAX_IMAGE_BYTES, MAX_IMAGES, Outcome
 
@@ -26,22 +27,25 @@ class Harvest:
 
 def harvest(tree: Tree, outcome: Outcome, output_folder: str | None) -> Harvest:
     gathered = Harvest()
-    written = [path for path in tree.written if _is_file(tree, path)]
-    if len(written) > MAX_FILES_KEPT:
+    # Temporary files come last, so that they cannot crowd out what was made for the user.
+    paths = sorted(tree.written, key=lambda path: path.startswith(TMP + "/"))
+    if len(paths) > MAX_FILES_KEPT:
         gathered.notes.append(
-            f"Only the first {MAX_FILES_KEPT} of {len(written):,} new files are listed and copied; "
+            f"Only the first {MAX_FILES_KEPT} of {len(paths):,} new files are listed and copied; "
             "zip them to hand over more."
         )
-        del written[MAX_FILES_KEPT:]
+    written = [path for path in paths[:MAX_FILES_KEPT] if _is_file(tree, path)]
+    failures = []
     for path in written:
         try:
             gathered.files.append(_keep(tree, path, output_folder))
         except (OSError, FileError) as error:
-            gathered.notes.append(
-                f"{path} and any later files could not be copied for the user ({error}). "
-                "Check MCP_SEARCH_EXEC_OUTPUT_DIR."
-            )
-            break
+            failures.append(f"{shorten(path, 80)}: {getattr(error, 'strerror', None) or error}")
+    if failures:
+        gathered.notes.append(
+            f"{len(failures)} of the files could not be copied for the user ({failures[0]}). "
+            "Try another name, or check MCP_SEARCH_EXEC_OUTPUT_DIR."
+        )
     _add_pictures(gathered, tree, outcome, written)
     return gathered
 
@@ -54,7 +58,7 @@ def _is_file(tree: Tree, path: str) -> bool:
 
 def _keep(tree: Tree, path: str, output_folder: str | None) -> str:
     """Copy a file out of the sandbox's own folder. Gives the path at which the user finds it."""
-    if not path.startswith((WORK + "/", TMP + "/")):
+    if not is_own(path):
         return str(tree.host_path(path))
     if output_folder is None:
         return path
@@ -73,7 +77,7 @@ def _keep(tree: Tree, path: str, output_folder: str | None) -> str:
 
 
 def _add_pictures(gathered: Harvest, tree: Tree, outcome: Outcome, written: list[str]) -> None:
-    shown = {absolute(path) for path in outcome.shown_files}
+    shown = {absolute(path) for path in outcome.shown_files if path}
     paths = [p for p in written if p.lower().endswith(_PICTURE_SUFFIXES) and p not in shown]
     room, left_out = MAX_IMAGE_BYTES, 0
     sources: list[Image | str] = [*outcome.images, *paths]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import json
 import math
 import time
 from collections.abc import Callable, Mapping
@@ -27,6 +28,12 @@ WebRequests = list[dict[str, Any]]
 # The monotonic clock counts from a fixed date, so that it never runs backwards across a restore.
 _CLOCK_ORIGIN_NS = 1_700_000_000 * 10**9
 _SETUP_OUTPUT_CHARS = 4000
+_MAX_WEB_REQUESTS = 100  # more than a call's budget
+_MAX_WEB_CHARS = 1 << 20
+
+
+class DamagedModuleError(OSError):
+    """wasmtime will not load a compiled module."""
 
 
 class Runtime:
@@ -43,7 +50,10 @@ class Runtime:
 
     def module(self, name: str) -> LinkedModule:
         if name not in self._linked:
-            compiled = wasmtime.Module.deserialize_file(self.engine, self.module_paths[name])
+            try:
+                compiled = wasmtime.Module.deserialize_file(self.engine, self.module_paths[name])
+            except wasmtime.WasmtimeError as error:
+                raise DamagedModuleError(str(error)) from error
             self._linked[name] = LinkedModule(self.engine, compiled, self._find_import)
         return self._linked[name]
 
@@ -96,9 +106,14 @@ class Machine(Instance):
         Each answer is `{"value": ...}` or `{"error": "..."}`.
         """
         if self.ask_web is None:
-            off = "web access from code is off (the setting MCP_SEARCH_EXEC_CODE_WEB)"
-            return [{"error": off} for _ in requests]
-        return self.ask_web(requests)
+            refusal = "web access from code is off (the setting MCP_SEARCH_EXEC_CODE_WEB)"
+            return [{"error": refusal}] * len(requests)
+        # Bounded here, so that a guest cannot make the server itself do endless work.
+        sent = requests[:_MAX_WEB_REQUESTS]
+        if len(json.dumps(sent)) > _MAX_WEB_CHARS:
+            sent = []
+        refusal = f"Send at most {_MAX_WEB_REQUESTS} requests, and 1 MB, at a time."
+        return self.ask_web(sent) + [{"error": refusal}] * (len(requests) - len(sent))
 
     def close(self) -> None:
         self.descriptors.close_all()

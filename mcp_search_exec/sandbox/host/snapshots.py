@@ -68,7 +68,9 @@ def save_checkpoint(machine: Machine, build: Build, turn: Turn) -> None:
     header = _Header(
         FORMAT, build.image_sha256, turn.new_state, turn.number, size, runs, open_files
     )
-    line = json.dumps(header).encode() + b"\n"
+    # Padded, so that the pages stay aligned and a store can tell which of them it has already.
+    line = json.dumps(header).encode()
+    line += b" " * (-(len(line) + 1) % mmap.PAGESIZE) + b"\n"
     unfinished = Path(turn.checkpoint + ".part")
     unfinished.parent.mkdir(parents=True, exist_ok=True)
     with unfinished.open("wb", buffering=1 << 20) as file:

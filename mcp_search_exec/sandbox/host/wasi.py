@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from ..files.descriptors import ROOT, Descriptor
+from ..files.descriptors import ROOT, STREAMS, Descriptor
 from ..files.folder import DIRENT, FILESTAT, MAX_PATH_BYTES, RIGHT_READ, RIGHT_WRITE
 from ..files.tree import absolute
 from ..files.volume import Errno, FileError, Kind, Mode, Stat
@@ -176,8 +176,7 @@ def fd_filestat_get(machine: Machine, number: int, at: int) -> None:
 @_syscall
 def fd_filestat_set_size(machine: Machine, number: int, size: int) -> None:
     descriptor = _writable(machine.descriptors[number])
-    machine.files.charge(descriptor.path, size - descriptor.file.stat().size)
-    descriptor.file.resize(size)
+    machine.files.resize(descriptor.file, descriptor.path, size)
 
 
 @_syscall
@@ -319,7 +318,8 @@ def path_filestat_get(
     machine: Machine, folder: int, follow_links: int, start: int, size: int, at: int
 ) -> None:
     path = _path(machine, folder, start, size)
-    _store_stat(machine, at, machine.files.stat(path, bool(follow_links)))
+    stat = Stat(Kind.OTHER) if path in STREAMS else machine.files.stat(path, bool(follow_links))
+    _store_stat(machine, at, stat)
 
 
 @_syscall

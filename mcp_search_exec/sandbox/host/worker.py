@@ -2,7 +2,7 @@
 
 From the server:  {"run": job}, {"warm": job}, {"answers": [...]}
 To the server:    {"output"} and {"web", "within_s"} while a job runs; then {"report"}, and in a
-                  session {"saved", "size"}; or only {"unloadable"}
+                  session {"saved", "size"}; or only {"unloadable", "damaged"}
 """
 
 from __future__ import annotations
@@ -21,11 +21,11 @@ import wasmtime
 from ...channel import Channel
 from ...text import shorten
 from ..files.quota import folder_bytes
-from ..job import LISTED_FILES, Job, Report
+from ..job import Job, Report, listed_files
 from ..language import Outcome
 from ..wasm import THREAD_STACK_BYTES, TrapError
 from .harvest import harvest
-from .machine import Machine, WebRequests
+from .machine import DamagedModuleError, Machine, WebRequests
 from .machines import Machines, Resumed
 from .output import Capture, fit
 from .snapshots import save_checkpoint
@@ -82,7 +82,8 @@ class _Worker:
         try:
             resumed = self._machines.take(job)
         except (OSError, wasmtime.WasmtimeError) as error:
-            self._channel.send({"unloadable": str(error)})
+            damaged = isinstance(error, DamagedModuleError)
+            self._channel.send({"unloadable": str(error), "damaged": damaged})
             return
         machine = resumed.machine
         report, images = self._execute(resumed, job)
@@ -106,7 +107,7 @@ class _Worker:
         machine, program = resumed.machine, job.program
         machine.stdin = io.BytesIO(program.stdin.encode("utf-8", "replace"))
         machine.stdout, machine.stderr = Capture(program.max_chars), Capture(program.max_chars)
-        machine.files.begin_call(job.disk_mb << 20, machine.descriptors.unlinked_bytes)
+        machine.files.begin_call(job.disk_mb << 20, machine.descriptors.stats)
         machine.ask_web = self._ask_web if program.has_web else None
         machine.deadline = time.monotonic() + job.timeout_s
         self._running = machine, max(program.max_chars - _LABEL_CHARS, program.max_chars // 2)
@@ -158,7 +159,7 @@ def _report(machine: Machine, job: Job, outcome: Outcome, notes: list[str]) -> t
         notes.append(f"The disk limit of {job.disk_mb} MB was reached (MCP_SEARCH_EXEC_DISK_MB).")
     notes += [shorten(note, _MAX_NOTE_CHARS) for note in outcome.notes[:_MAX_NOTES]]
     max_chars = job.program.max_chars
-    reserved = _LABEL_CHARS + sum(map(len, [*notes, *gathered.files[:LISTED_FILES]]))
+    reserved = _LABEL_CHARS + sum(map(len, [*notes, *listed_files(gathered.files, max_chars)]))
     texts = [Capture.of(text or "", max_chars) for text in (outcome.result, outcome.error)]
     stdout, stderr, result, error = fit(
         [machine.stdout, machine.stderr, *texts], max(max_chars - reserved, max_chars // 2)

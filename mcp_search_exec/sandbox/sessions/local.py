@@ -43,6 +43,9 @@ class LocalSessions:
         slot.callers += 1
         try:
             async with slot.turn:
+                if slot.session and slot.session.size and not slot.session.folder.is_dir():
+                    self._expired[user, name] = "something removed its temporary folder"
+                    slot.session = None
                 if slot.session and reset:
                     stale.append(slot.session)
                     slot.session = None

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from ...errors import SandboxError
 from ...text import describe_duration
 from ..guests import Guest
 from ..job import Report, Turn
@@ -34,12 +35,14 @@ class Session:
     states: dict[str, tuple[str, int]] = field(default_factory=dict)
     # What the next reply must say, because it happened when nobody was listening.
     untold: list[str] = field(default_factory=list)
+    _began: float = 0  # when the call in progress did
 
     @property
     def files(self) -> Path:
         return self.folder / "files"
 
     def next_turn(self, guest: Guest) -> Turn:
+        self._began = time.time()
         checkpoint = str(self.folder / f"{guest.name}.checkpoint")
         expected = self.states[guest.name][0] if guest.name in self.states else None
         return Turn(checkpoint, expected, secrets.token_hex(8), self.calls + 1, self.files_version)
@@ -47,7 +50,7 @@ class Session:
     def record(self, guest: Guest, turn: Turn, report: Report) -> Report:
         """Add a call to the history, and to its report the notes that the caller needs."""
         if self.calls:
-            idle = describe_duration(max(time.time() - self.last_used, 0))
+            idle = describe_duration(max(self._began - self.last_used, 0))
             notes = [f'Session "{self.name}": call {turn.number}, last used {idle} ago.']
         else:
             notes = [f'Session "{self.name}" is new.']
@@ -94,6 +97,13 @@ def reason_to_expire(last_used: float, count: int, total_bytes: int) -> str | No
 
 def expiry_note(reason: str) -> str:
     return f"The earlier session of this name expired ({reason}); its variables and files are gone."
+
+
+def not_stored(reason: str) -> SandboxError:
+    return SandboxError(
+        f"The code ran, but the session could not be stored: {reason}. Its variables and files may "
+        "be as before this call; check them before you go on."
+    )
 
 
 class SessionStore(Protocol):

@@ -21,6 +21,7 @@ from . import (
     charts,
     clock,
     door,
+    empty_paths,
     files,
     fonts,  # noqa: F401 (it registers its patches)
     int64,
@@ -58,7 +59,7 @@ def _set_up() -> None:
     sys.modules["__main__"] = _main
     _namespace.update(__builtins__=builtins, __file__=f"{_WORK}/{_SCRIPT}")
     builtins.display = results.display
-    for part in stdlib, clock, threads, tracebacks:
+    for part in stdlib, empty_paths, clock, threads, tracebacks:
         part.install()
     streams.reopen()
     _seal()

@@ -1,0 +1,117 @@
+"""One session, as Redis holds it.
+
+It is a hash: its history and the listing of its folder under `record`, and its files' compressed
+pieces under their SHA-256. Checkpoints are files like any other.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from anyio.to_thread import run_sync
+
+from ..sandbox.sessions.session import IDLE_REASON, MAX_IDLE_S, Session, reason_to_expire
+from .copies import Copy
+from .link import NAMESPACE, Argument, Link, RedisDownError
+
+_REMEMBER_S = 30 * 86_400
+_PIECES_AT_ONCE = 8
+
+# Each script takes the keys of `StoredSession.keys`. One that writes first checks the lock.
+_READ = "return {redis.call('HGET', KEYS[2], 'record') or '', redis.call('GET', KEYS[3]) or ''}"
+_ADD_PIECES = """
+if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end
+redis.call('HSET', KEYS[2], unpack(ARGV, 3))
+return redis.call('EXPIRE', KEYS[2], ARGV[2])
+"""
+_COMMIT = """
+local lock, session, epitaph, index = unpack(KEYS)
+local token, life_s, remember_s, reason, id, usage, record, kept = unpack(ARGV)
+if redis.call('GET', lock) ~= token then return 0 end
+redis.call('HSET', session, 'record', record)
+kept = cjson.decode(kept)
+for _, name in ipairs(redis.call('HKEYS', session)) do
+  if name ~= 'record' and not kept[name] then redis.call('HDEL', session, name) end
+end
+redis.call('EXPIRE', session, life_s)
+redis.call('SET', epitaph, reason, 'EX', remember_s)
+redis.call('HSET', index, id, usage)
+redis.call('EXPIRE', index, life_s)
+return redis.call('HVALS', index)
+"""
+_EXPIRE = """
+local lock, session, epitaph, index = unpack(KEYS)
+if redis.call('EXISTS', lock) == 0 and redis.call('HGET', index, ARGV[1]) == ARGV[2] then
+  redis.call('UNLINK', session)
+  redis.call('HDEL', index, ARGV[1])
+  redis.call('SET', epitaph, ARGV[3], 'EX', ARGV[4])
+end
+"""
+
+
+class LockLostError(Exception):
+    """The lock lapsed, so nothing was stored."""
+
+
+class StoredSession:
+    def __init__(self, link: Link, user: str, session_id: str) -> None:
+        self._link = link
+        self._user = user
+        self._id = session_id
+        self.lock_key, self._key, epitaph = (
+            f"{NAMESPACE}{kind}:{user}:{session_id}" for kind in ("lock", "session", "epitaph")
+        )
+        # The epitaph says why the session is gone, once it is. The index lists the user's sessions.
+        self.keys = [self.lock_key, self._key, epitaph, f"{NAMESPACE}sessions:{user}"]
+
+    async def read(self) -> tuple[bytes, str]:
+        """The record, and the epitaph. Either may be empty."""
+        record, epitaph = await self._link.script(_READ, self.keys)
+        return record, epitaph.decode(errors="replace")
+
+    async def download(self, digests: set[str], copy: Copy) -> None:
+        for batch in _batches(digests):
+            packed = await self._link.command("HMGET", self._key, *batch)
+            await run_sync(copy.receive, dict(zip(batch, packed, strict=True)))
+
+    async def upload(self, token: str, digests: set[str], copy: Copy) -> None:
+        for batch in _batches(digests):
+            await self._write(_ADD_PIECES, token, MAX_IDLE_S, *await run_sync(copy.send, batch))
+
+    async def commit(self, token: str, session: Session, record: object, digests: set[str]) -> None:
+        """Put a new record in place, and drop the pieces that it does not use."""
+        usage = json.dumps([session.last_used, session.size, self._id])
+        contents = json.dumps(record), json.dumps(dict.fromkeys(digests, True))
+        lives = MAX_IDLE_S, _REMEMBER_S
+        usages = await self._write(_COMMIT, token, *lives, IDLE_REASON, self._id, usage, *contents)
+        with suppress(RedisDownError, ValueError, TypeError):
+            await self._evict(usages)
+
+    async def _write(self, lua: str, *arguments: Argument) -> Any:
+        try:
+            reply = await self._link.script(lua, self.keys, *arguments)
+        except RedisDownError:  # Worth one more try, since the call's work is at stake.
+            reply = await self._link.script(lua, self.keys, *arguments)
+        if not reply:
+            raise LockLostError
+        return reply
+
+    async def _evict(self, usages: list[bytes]) -> None:
+        sessions = sorted((json.loads(usage), usage) for usage in usages)
+        count, total_bytes = len(sessions), sum(size for (_, size, _), _ in sessions)
+        for (last_used, size, session_id), usage in sessions:
+            reason = reason_to_expire(last_used, count, total_bytes)
+            if reason is None:
+                return
+            keys = StoredSession(self._link, self._user, session_id).keys
+            await self._link.script(_EXPIRE, keys, session_id, usage, reason, _REMEMBER_S)
+            count, total_bytes = count - 1, total_bytes - size
+
+
+def _batches(digests: set[str]) -> Iterator[list[str]]:
+    listed = list(digests)
+    for start in range(0, len(listed), _PIECES_AT_ONCE):
+        yield listed[start : start + _PIECES_AT_ONCE]
