@@ -44,8 +44,9 @@ class Channel:
 
     def __init__(self) -> None:
         self._input, self._output = claim_standard_streams()
-        # Ctrl-C reaches the whole process group; the server decides when workers stop.
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        # Ctrl-C and service managers signal the whole group; the server decides when workers stop.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)
         self._sending = threading.Lock()
         self._received: queue.SimpleQueue[tuple[Message, bytes]] = queue.SimpleQueue()
         threading.Thread(target=self._read_until_closed, daemon=True).start()

@@ -66,6 +66,8 @@ def clear(everything: bool) -> None:
     """Remove the cached searches and pages."""
     settings = load_settings()
     if everything:
+        if settings.redis_url:
+            _with_store(settings, lambda store: store.clear())
         _remove_everything(settings)
         click.echo("Removed the cache, the prepared sandbox and the default output folder.")
     else:

@@ -33,7 +33,7 @@ class Link:
             from redis.exceptions import ConnectionError as RedisConnectionError
         except ImportError:
             raise SettingsError(
-                f"{PREFIX}REDIS_URL needs the redis extra: install the project as `PATH[redis]`."
+                f'{PREFIX}REDIS_URL needs the redis extra: in a clone, run pip install ".[redis]".'
             ) from None
         try:
             pool = BlockingConnectionPool.from_url(
@@ -44,7 +44,8 @@ class Link:
                 # One more try replaces a pooled connection that Redis has closed meanwhile.
                 retry=Retry(NoBackoff(), 1, (RedisConnectionError,)),
             )
-        except ValueError:
+            pool.connection_class(**pool.connection_kwargs)  # opens nothing, but meets bad options
+        except (ValueError, TypeError):
             raise SettingsError(
                 f"{PREFIX}REDIS_URL is not valid. Write it as redis://[:password@]host:6379/0, "
                 "or with rediss:// for TLS."

@@ -8,6 +8,7 @@ import time
 import anyio
 import pytest
 
+from mcp_search_exec import Settings, SettingsError, Toolbox
 from mcp_search_exec.replicas import cache
 from tests.support.client import COMMAND, variables
 from tests.support.http import Response
@@ -90,3 +91,12 @@ async def test_search_keeps_working_without_redis(replicas, redis, serve):
         redis.stop()
 
         assert (await a.search("after", num_results=1)).results[0].title == "Found"
+
+
+@pytest.mark.parametrize("url", ["127.0.0.1:6379", "redis://127.0.0.1:1/0?passwd=canary"])
+async def test_a_wrong_redis_url_is_refused_without_being_quoted(url):
+    with pytest.raises(SettingsError, match="REDIS_URL is not valid") as raised:
+        async with Toolbox(Settings(redis_url=url)):
+            pass
+
+    assert "canary" not in str(raised.value)
