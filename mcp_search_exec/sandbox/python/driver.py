@@ -17,7 +17,7 @@ from ..files.tree import WORK
 from ..files.volume import Errno, FileError, Kind, Stat, Volume
 from ..host.machine import Machine
 from ..job import Program
-from ..language import Outcome
+from ..language import MAX_IMAGE_BYTES, MAX_IMAGES, Outcome
 from ..wasm import HostFunction, TrapError
 from .fonts import find_cjk_fonts
 from .internals import deepen_c_stack, rescue_stdout
@@ -84,6 +84,7 @@ class PythonDriver:
     def run(self, machine: Machine, program: Program) -> Outcome:
         try:
             fields = program._replace(stdin="")._asdict()  # The guest reads it from descriptor 0.
+            fields.update(max_images=MAX_IMAGES, max_image_bytes=MAX_IMAGE_BYTES)
             outcome = _read_outcome(*self._request(machine, "run", fields))
             if machine.descriptors.save():
                 notes, _ = self._request(machine, "flush_files")

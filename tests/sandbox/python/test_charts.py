@@ -81,10 +81,47 @@ async def test_a_stray_label_far_away_does_not_dwarf_the_chart(run):
     assert size(*execution.images)[0] <= 900
 
 
-async def test_saving_after_showing_is_pointed_out(run):
-    execution = await run(SETUP + "plt.plot([1]); plt.show(); plt.savefig('a.png')")
-    assert len(execution.images) == 1
-    assert "saved figure is empty" in execution.notes[0]
+@pytest.mark.parametrize(
+    "calls",
+    [
+        ["plt.show(); plt.savefig('b.png')"],
+        ["plt.show(); plt.tight_layout(); plt.savefig('b.png')"],
+        ["", "plt.savefig('b.png')"],
+        ["plt.show()", "plt.savefig('b.pdf')", "plt.savefig('b.png')"],
+        ["plt.figure(); plt.plot([9]); plt.figure(1)", "plt.savefig('b.png')"],
+    ],
+)
+async def test_saving_after_showing_saves_what_was_shown(run, calls):
+    first = SETUP + "plt.plot([1, 2]); plt.savefig('a.png')\n" + calls[0]
+    execution = await run(first, session="saved", reset=True)
+    for code in calls[1:]:
+        execution = await run(code, session="saved")
+    same = await run("open('a.png', 'rb').read() == open('b.png', 'rb').read()", session="saved")
+    assert same.result == "True"
+    assert "last shown" in execution.notes[-1]
+
+
+@pytest.mark.parametrize("between", ["plt.title('a')", "plt.plot([2]); plt.close()"])
+async def test_saving_a_figure_with_nothing_drawn_is_pointed_out(run, between):
+    await run(SETUP + "plt.plot([1])", session="empty", reset=True)
+    execution = await run(f"{between}; plt.savefig('a.png')", session="empty")
+    assert "saved figure is empty" in execution.notes[-1]
+
+
+async def test_a_figure_that_a_later_call_changes_is_shown_again(run):
+    calls = ["_, ax = plt.subplots()", "ax.plot([1]); plt.show()", "ax.set_title('a')", "1"]
+    executions = [await run(SETUP + code, session="changed") for code in calls]
+    assert [len(execution.images) for execution in executions] == [1, 1, 1, 0]
+
+
+async def test_a_figure_that_cannot_be_drawn_fails_only_its_own_call(run):
+    calls = ["_, ax = plt.subplots(); ax.plot([1])", "ax.set_title('$^^$')", "1"]
+    assert [(await run(SETUP + code, session="bad")).ok for code in calls] == [True, False, True]
+
+
+async def test_large_integers_are_charted_in_code_that_never_names_numpy(run):
+    code = "plt.bar(['a'], [2 * 10**9], bottom=[2 * 10**9])[0].get_bbox().y1 / 1"
+    assert "4000000000.0" in (await run(SETUP + code)).result
 
 
 async def test_cjk_labels_use_the_hosts_font(run):

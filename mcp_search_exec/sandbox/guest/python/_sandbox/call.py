@@ -1,9 +1,16 @@
 """The call in progress: what the host said about it, and what its reply is to say."""
 
+import sys
 from types import SimpleNamespace
 
-# The fields of the host's `job.Program`. These few are also read while the image is made.
-program = SimpleNamespace(timezone="UTC", in_session=False, has_web=False)
+# The host's `job.Program` and its limits on pictures. These few are read while the image is made.
+program = SimpleNamespace(
+    timezone="UTC",
+    in_session=False,
+    has_web=False,
+    max_images=sys.maxsize,
+    max_image_bytes=sys.maxsize,
+)
 number = 0  # how many calls this interpreter has begun
 notes: list[str] = []
 

@@ -34,6 +34,8 @@ class _Capture:
 
 
 _captures: dict[Any, _Capture] = {}  # each figure's latest, in this call
+# Those that were last closed for the caller, who may still want to change or save them.
+_put_away: list[Any] = []
 
 
 def _on_change(figure: Any, _stale: bool) -> None:
@@ -128,33 +130,48 @@ def _after_saving(figure: Any, target: Any, options: dict[str, Any]) -> None:
         pictures.shown_files.append(path := str(file))
         if file.suffix.lower() == ".png" and not options.get("transparent"):
             png = data if _fits(data := file.read_bytes()) else None
-    if figure.axes or _artists(figure):
+    if not _is_blank(figure):
         _capture(figure, path or f"<stream {len(pictures.pictures)}>", png)
-    else:
+    if _is_blank(figure) or (_put_away and not _artists(figure)):
         call.note(
-            "The saved figure is empty. plt.show() and the end of a call close figures: "
-            "save before that, or use fig.savefig."
+            "The saved figure is empty. After plt.show() or the end of a call, plt begins a new "
+            "figure: draw it again, or use the old one's fig and ax."
         )
 
 
+def _is_blank(figure: Any) -> bool:
+    return not figure.axes and not _artists(figure)
+
+
 def show_open_figures() -> None:
-    """Capture and close them, as a notebook does."""
+    """Capture and close them, as a notebook does. One that has changed since is shown again."""
+    for figure in _put_away:
+        if figure.stale_callback is not _on_change and _artists(figure):
+            _capture(figure)
+            figure.stale_callback = _on_change
     pyplot = sys.modules.get("matplotlib.pyplot")
     if pyplot is None or not pyplot._pylab_helpers.Gcf.figs:
         return
-    managers = sorted(pyplot._pylab_helpers.Gcf.figs.items())
+    # The current figure is the last.
+    figures = [manager.canvas.figure for manager in pyplot._pylab_helpers.Gcf.figs.values()]
+    drawn = [figure for figure in figures if not _is_blank(figure)] or _put_away.copy()
     try:
-        for _, manager in managers:
-            figure = manager.canvas.figure
+        for figure in sorted(figures, key=lambda figure: figure.number):
             if _artists(figure) or (figure.axes and figure not in _captures):
                 _capture(figure)
     finally:
         pyplot.close("all")
+    _put_away[:] = drawn
+    for figure in drawn:
+        figure.stale_callback = _on_change
 
 
 def end_call() -> None:
     try:
         show_open_figures()
+    except BaseException:
+        _put_away.clear()  # A figure that cannot be drawn must not fail each later call.
+        raise
     finally:
         _captures.clear()
 
@@ -223,7 +240,16 @@ def _patch_pyplot(pyplot: ModuleType) -> None:
 
     @wrap(pyplot, "savefig")
     def save_without_redrawing(_savefig: Callable, *args: Any, **kwargs: Any) -> None:
-        pyplot.gcf().savefig(*args, **kwargs)
+        figure = pyplot.gcf()
+        if _is_blank(figure) and _put_away:
+            figure = _put_away[-1]
+            call.note("No figure was open, so plt.savefig saved the one that was last shown.")
+        figure.savefig(*args, **kwargs)
+
+    @wrap(pyplot, "close")
+    def close_for_good(close: Callable, fig: Any = None) -> None:
+        _put_away.clear()
+        close(fig)
 
     @wrap(pyplot, "switch_backend")
     def switch_to_no_window(switch_backend: Callable, newbackend: Any) -> None:

@@ -6,9 +6,6 @@ from typing import Any
 
 from . import call
 
-# The first two are the limits in the host's `language.py`.
-_MAX_BYTES = 660_000
-_MAX_PICTURES = 10
 MAX_SIDE = 2000  # Model APIs shrink a larger picture, or refuse it.
 _SHRINK = 0.75
 
@@ -23,9 +20,10 @@ shown_files: list[str] = []  # The host attaches any other picture file that was
 
 
 def has_room() -> bool:
-    if len(pictures) < _MAX_PICTURES:
+    limit = call.program.max_images
+    if len(pictures) < limit:
         return True
-    call.note(f"Only the first {_MAX_PICTURES} pictures are shown. Use subplots to show more.")
+    call.note(f"Only the first {limit} pictures are shown. Use subplots to show more.")
     return False
 
 
@@ -40,7 +38,7 @@ def take() -> tuple[list[bytes], list[str]]:
     pngs, files = [picture.png for picture in pictures], shown_files.copy()
     pictures.clear()
     shown_files.clear()
-    room = _MAX_BYTES
+    room = call.program.max_image_bytes
     smallest_first = sorted(range(len(pngs)), key=lambda index: len(pngs[index]))
     for done, index in enumerate(smallest_first):
         pngs[index] = _shrink(pngs[index], room // (len(pngs) - done))

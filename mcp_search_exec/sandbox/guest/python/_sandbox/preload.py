@@ -46,6 +46,7 @@ def _warm_charts() -> None:
     plt.title("Title")
     plt.legend()
     charts.end_call()
+    plt.close("all")
     pictures.take()
     # An image can hold no open file.
     font_manager._get_font.cache_clear()
