@@ -33,7 +33,9 @@ async def outcome(server, snippet):
     return answer.text if WARNING in answer.text else sections["result"]
 
 
-@pytest.mark.parametrize("name", ["numpy", "libraries", "everyday", "programs", "language"])
+@pytest.mark.parametrize(
+    "name", ["numpy", "libraries", "everyday", "programs", "overflow", "language"]
+)
 async def test_snippets_give_what_they_give_on_a_desktop(server, name):
     expected = recorded(name)
     assert {snippet: await outcome(server, snippet) for snippet in expected} == expected

@@ -19,7 +19,10 @@ from typing import Any
 from .names import Names
 from .syntax import Rewriter, hook_name
 
-_MENTION = re.compile(r"\b(?:numpy|pandas|scipy|sklearn|statsmodels|seaborn|pylab|np|pd)\b")
+_MENTION = re.compile(
+    r"\b(?:numpy|pandas|scipy|sklearn|statsmodels|matplotlib|seaborn|pylab|networkx"
+    r"|np|pd|lambdify|astype)\b"
+)
 _LETTER = re.compile(r"[^\W\d]")
 _LIBRARY_FOLDER = "/usr/"
 # Run while the image is made, so that no sandbox pays for filling caches and specialising bytecode.

@@ -13,10 +13,10 @@ from .rules import Call, Rule
 from .values import SETTLED_TYPES, family, is_narrow, narrow, widen, widen_array
 from .vocabulary import words
 
-_LIBRARIES = ("numpy.", "pandas.", "scipy.", "sklearn.", "networkx.", "statsmodels.stats.")
+_LIBRARIES = ("numpy.", "pandas.", "scipy.", "sklearn.", "networkx.", "statsmodels.")
 _LIBRARIES += ("matplotlib.pyplot.", "matplotlib.axes.")
 # The keywords of these are names that the caller chooses, even "dtype".
-_FREE_KEYWORDS = words("assign agg aggregate pipe add_node add_edge")
+_FREE_KEYWORDS = words("assign agg aggregate pipe add_node add_edge add_nodes_from add_edges_from")
 # These change their first argument, so they must get the very object.
 _IN_PLACE = words("at put put_along_axis putmask place copyto fill_diagonal shuffle")
 # numpy and Cython have no class of error for this, so their words must do.
@@ -33,6 +33,7 @@ _AS_WRITTEN = {
     """),
     # These read their caller's variables.
     "pandas": words("query eval"),
+    "statsmodels": words("from_formula"),
 }
 _FUNCTIONS = (FunctionType, MethodType, type(np.sum), type(np.random.default_rng))
 _BOUND = (MethodType, BuiltinFunctionType)

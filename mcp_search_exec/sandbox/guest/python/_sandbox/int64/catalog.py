@@ -85,7 +85,7 @@ _RANDOM = _table(
     ("randint", rules.random_integers(int)),
     ("integers", rules.random_integers(np.int64)),
     ("randint integers", rules.dtype_at(3)),
-    ("choice binomial poisson geometric", rules.legacy_sample),
+    ("choice binomial poisson geometric", rules.wide_sample),
 )
 _PANDAS = _table(
     ("astype to_numpy", rules.dtype_at(0)),
@@ -101,7 +101,7 @@ _PANDAS = _table(
 _SPARSE_METHODS = _table(
     ("sum", rules.sums(2)), ("astype", rules.dtype_at(0)), ("dot multiply", rules.first_as_data(1))
 )
-_LISTS_AS_DATA = (rules.converted(rules.list_as_data, 0, 2),)
+_LISTS_AS_DATA = (rules.converted(rules.list_as_data, 0, 2), rules.large_integers_as_data)
 _COMPUTING_MODULES = tuple(
     f"scipy.{name}" for name in words("signal linalg stats integrate spatial.distance")
 )

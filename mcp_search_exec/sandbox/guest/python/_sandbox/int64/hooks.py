@@ -3,11 +3,13 @@
 import functools
 import operator
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
+from ..hooks import after_import, wrap
 from . import leaks
 from .calls import call_library, callee
 from .dtypes import Compared, translate
@@ -137,3 +139,12 @@ def adjust_numpy() -> None:
         return ufunc, types if self.otypes else translate(list(types))
 
     np.vectorize._get_ufunc_and_otypes = find_wide_types
+
+
+@after_import("networkx")
+def _patch_networkx(networkx: ModuleType) -> None:
+    """Its algorithms compute with this matrix, which it makes from Python's integers."""
+
+    @wrap(networkx, "to_scipy_sparse_array")
+    def with_wide_weights(convert: Callable, *args: Any, **kwargs: Any) -> Any:
+        return widen_array(convert(*args, **kwargs))

@@ -49,6 +49,7 @@ class Call:
 Rule = Callable[[Call], None]
 
 PANDAS_SUMS = "prod product cumsum cumprod"
+_LARGEST_OPTION = 100
 
 keep_all_int32 = functools.partial(widen, convert=keep_int32)
 
@@ -182,9 +183,12 @@ def random_integers(default: type) -> Rule:
     return rule
 
 
-def legacy_sample(call: Call) -> None:
+def wide_sample(call: Call) -> None:
+    name = call.function.__name__
     if type(call.receiver) is np.random.RandomState:
-        call.function = functools.partial(getattr(sampling, call.function.__name__), call.receiver)
+        call.function = functools.partial(getattr(sampling, name), call.receiver)
+    elif type(call.receiver) is np.random.Generator and name == "choice":
+        call.function = functools.partial(sampling.generator_choice, call.receiver)
 
 
 def widen_results_of_callback(call: Call) -> None:
@@ -216,6 +220,23 @@ def each_as_data(values: Any) -> Any:
 
 def list_as_data(value: Any) -> Any:
     return as_data(value) if type(value) in (list, range) else widen_array(value)
+
+
+def large_integers_as_data(call: Call) -> None:
+    """Any list or tuple may be data. Options such as axes and orders hold only small numbers."""
+    if any(map(callable, call.arguments)):
+        return  # It may be handed them, and expect Python's own integers.
+    converted(_with_wide_items, 0, None, *call.keywords.keys() - {"args"})(call)
+
+
+def _with_wide_items(value: Any) -> Any:
+    if type(value) not in (list, tuple) or not value:
+        return value
+    if type(value[0]) in (list, tuple):
+        return type(value)(map(_with_wide_items, value))
+    if all(type(item) is int for item in value) and max(map(abs, value)) > _LARGEST_OPTION:
+        return type(value)(map(as_data, value))
+    return value
 
 
 def sparse_source(value: Any) -> Any:

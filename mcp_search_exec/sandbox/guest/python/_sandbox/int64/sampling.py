@@ -1,4 +1,4 @@
-"""Draws from the legacy generator that do not fit its 32-bit C code.
+"""Random draws that do not fit numpy's 32-bit C code.
 
 Each takes the same numbers from the stream as a desktop does, so seeded values agree.
 """
@@ -19,6 +19,32 @@ def choice(
         drawn = state.randint(0, a, size, np.int64)
         return int(drawn) if size is None else drawn
     return state.choice(a, size, replace, p)
+
+
+def generator_choice(
+    generator: np.random.Generator,
+    a: Any,
+    size: Any = None,
+    replace: bool = True,
+    p: Any = None,
+    axis: int = 0,
+    shuffle: bool = True,
+) -> Any:
+    """Floyd's algorithm, as in numpy, whose own loop over a population this large never ends."""
+    if replace or p is not None or not isinstance(a, int | np.integer) or a <= _LARGE:
+        return generator.choice(a, size, replace, p, axis, shuffle)
+    sample = np.empty(() if size is None else size, np.int64)
+    chosen: dict[int, None] = {}
+    for top in range(int(a) - sample.size, int(a)):
+        value = int(generator.integers(top, endpoint=True))
+        chosen[top if value in chosen else value] = None
+    values = list(chosen)
+    if shuffle:
+        for last in range(len(values) - 1, 0, -1):
+            other = generator.integers(last, endpoint=True)
+            values[last], values[other] = values[other], values[last]
+    sample.flat = values
+    return values[0] if size is None else sample
 
 
 def binomial(state: np.random.RandomState, n: Any, p: Any, size: Any = None) -> Any:
