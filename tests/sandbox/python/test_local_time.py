@@ -56,3 +56,22 @@ async def test_the_present_is_local(run, now):
 async def test_what_stays_in_utc_is_noted(run):
     execution = await run("import numpy as np; np.datetime64('today')")
     assert "in UTC" in execution.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "text"),
+    [
+        ("%l:%M %P, %-l%p, %k", " 7:04 am, 7AM,  7"),
+        ("%^a %^b %#d %-d", "TUE MAR 5 5"),
+        ("%Y %Q %%k 100%", "2024 %Q %k 100%"),
+        ("%s %%s", "1709640240 %s"),
+    ],
+)
+async def test_strftime_knows_the_directives_of_a_desktop(run, pattern, text):
+    code = f"from datetime import datetime\ndatetime(2024, 3, 5, 7, 4).strftime({pattern!r})"
+    assert (await run(code)).result == repr(text)
+
+
+async def test_strftime_names_the_zone_of_a_plain_tuple(run):
+    code = "import time; time.strftime('%Y %Z', (2024, 7, 1, 0, 0, 0, 0, 0, 1))"
+    assert (await run(code)).result == "'2024 EDT'"

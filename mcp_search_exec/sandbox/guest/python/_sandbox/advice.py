@@ -6,10 +6,11 @@ import sys
 
 from . import call
 
-_PACKAGES = (
+_AVAILABLE = (
+    "Nothing can be installed. Besides the standard library: "
     "numpy, pandas, scipy, sklearn, statsmodels, sympy, mpmath, matplotlib, seaborn, networkx, "
     "PIL, openpyxl, xlsxwriter, xlrd, reportlab, pypdf, bs4, lxml, yaml, jinja2, regex, dateutil, "
-    "tabulate, tqdm"
+    "tabulate, tqdm."
 )
 _NETWORK_MODULES = {"requests", "httpx", "aiohttp", "urllib3", "ssl", "_ssl", "yfinance", "wget"}
 _SUBSTITUTES = {
@@ -70,7 +71,7 @@ def for_error(error: BaseException) -> str | None:
         case ImportError() if "_imagingft" in str(error):
             return "Pillow has only ImageFont.load_default() here. For other text, use matplotlib."
         case ImportError() if re.search("pip|conda|[Ii]nstall", str(error)):
-            return f"Nothing can be installed. Besides the standard library: {_PACKAGES}."
+            return _AVAILABLE
         case AttributeError(name="HTTPSConnection"):
             return no_network()
         case MemoryError():
@@ -106,12 +107,11 @@ def _for_module(name: str) -> str | None:
     package = name.partition(".")[0]
     if package != name and package in sys.modules:
         return None
-    available = f"Nothing can be installed. Besides the standard library: {_PACKAGES}."
     if package in _NETWORK_MODULES:
-        return f"{no_network()}\n{available}"
+        return f"{no_network()}\n{_AVAILABLE}"
     if package in _SUBSTITUTES:
-        return f"Use {_SUBSTITUTES[package]} instead. {available}"
-    return available
+        return f"Use {_SUBSTITUTES[package]} instead. {_AVAILABLE}"
+    return _AVAILABLE
 
 
 def _for_path(error: OSError) -> str | None:

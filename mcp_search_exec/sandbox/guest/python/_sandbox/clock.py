@@ -15,6 +15,8 @@ _now, _from_timestamp = vars(datetime)["now"], vars(datetime)["fromtimestamp"]
 _astimezone, _timestamp = datetime.astimezone, datetime.timestamp
 _asctime, _gmtime, _strftime = time.asctime, time.gmtime, time.strftime
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_DIRECTIVE = re.compile(r"%([-_0^#]*)(\d*[EO]?)(.?)", re.DOTALL)
+_EXTRA_CODES = {"k": ("_", "H"), "l": ("_", "I"), "P": ("", "p")}
 
 _chosen_zone: str | None = None  # by `time.tzset`
 
@@ -109,10 +111,23 @@ def ctime(seconds: float | None = None, /) -> str:
 
 def strftime(format: str, fields: tuple[int, ...] | None = None, /) -> str:
     fields = localtime() if fields is None else fields
-    if "%s" in format:
-        seconds = str(int(mktime(fields)))
-        format = re.sub("%[%s]", lambda code: seconds if code[0] == "%s" else "%%", format)
-    return _strftime(format, fields)
+    # The C library takes %s in UTC, and gives nothing at all if one directive is unknown to it.
+    whole = "" if "%s" in format else _strftime(format, fields)
+    return whole or _DIRECTIVE.sub(lambda directive: _expand(directive, fields), format)
+
+
+def _expand(directive: re.Match[str], fields: tuple[int, ...]) -> str:
+    """As GNU's C library does, but with Windows's meaning of `%#d`."""
+    flags, width, code = directive.groups()
+    if code == "s":
+        return str(int(mktime(fields)))
+    default_padding, known_code = _EXTRA_CODES.get(code, ("", code))
+    padding = flags.replace("^", "").replace("#", "-")[-1:] or default_padding
+    marked = _strftime(f"<%{padding}{width}{known_code}", fields)
+    if not marked:  # A plain tuple has no name for its zone.
+        return _zone_constant("tzname")[fields[8] > 0] if code == "Z" else directive[0]
+    text = marked.removeprefix("<")
+    return text.lower() if code == "P" else text.upper() if "^" in flags else text
 
 
 def tzset() -> None:
@@ -123,7 +138,7 @@ def tzset() -> None:
     _chosen_zone = key
 
 
-def _zone_constant(name: str) -> object:
+def _zone_constant(name: str) -> Any:
     if name not in ("timezone", "altzone", "daylight", "tzname"):
         raise AttributeError(f"module 'time' has no attribute {name!r}", name=name, obj=time)
     standard, summer = _seasons(_gmtime().tm_year)

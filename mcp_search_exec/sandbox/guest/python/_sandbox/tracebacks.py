@@ -1,5 +1,6 @@
 """Errors and warnings, shown at the caller's own lines."""
 
+import re
 import sys
 import traceback
 import warnings
@@ -13,6 +14,8 @@ from .hooks import wrap
 _OWN_FILES = (__file__.rpartition("/_sandbox/")[0], "<reactor>")
 _CALLERS_FILES = ("<code", "<string>", "/work/", "/tmp/", "/mnt/")
 _FRAMES_AT_EACH_END = 6
+# Python adds this to each missing module, since the guest has no `site`.
+_FALSE_HINT = re.compile(r"\. Site initialization is disabled, .*")
 
 
 def _is_callers(filename: str) -> bool:
@@ -30,7 +33,8 @@ def describe(error: BaseException) -> str:
             part.__context__ = None
         if part.__cause__ and not part.__cause__.stack and str(part.__cause__) in str(part):
             part.__cause__ = None
-    return "\n".join(filter(None, ["".join(report.format()).rstrip(), advice.for_error(error)]))
+    text = _FALSE_HINT.sub("", "".join(report.format()).rstrip())
+    return "\n".join(filter(None, [text, advice.for_error(error)]))
 
 
 def _parts(report: traceback.TracebackException) -> Iterator[traceback.TracebackException]:

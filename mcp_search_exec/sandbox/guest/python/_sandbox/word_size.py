@@ -4,31 +4,49 @@ Libraries need the true value, so only the caller's own code is given a 64-bit d
 """
 
 import ast
+from typing import Any
 
 _DESKTOP_MAXSIZE = 2**63 - 1
-# These take it to mean "no limit", and refuse a number that is larger than the true one.
-_TAKE_TRUE_MAXSIZE = {
-    "field_size_limit",
-    "islice",
-    "set_option",
-    "deque",
-    "split",
-    "rsplit",
-    "replace",
-    "setrecursionlimit",
+# From these positions on, and in these keywords, it means "no limit", and a number that is larger
+# than the true one would be refused.
+_LIMITS_FROM = {
+    "field_size_limit": 0,
+    "setrecursionlimit": 0,
+    "set_option": 1,
+    "islice": 1,
+    "deque": 1,
+    "split": 1,
+    "rsplit": 1,
+    "replace": 2,
 }
+_LIMIT_KEYWORDS = {"new_limit", "maxlen", "maxsplit", "count"}
 
 
 class _Widener(ast.NodeTransformer):
+    def __init__(self) -> None:
+        self._names_of_sys = {"sys"}
+        self._limits: set[ast.AST] = set()
+
+    def visit(self, node: ast.AST) -> Any:
+        return node if node in self._limits else super().visit(node)
+
+    def visit_alias(self, node: ast.alias) -> ast.AST:
+        if node.name == "sys" and node.asname:
+            self._names_of_sys.add(node.asname)
+        return node
+
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
         match node:
-            case ast.Attribute(ast.Name("sys"), "maxsize", ast.Load()):
+            case ast.Attribute(ast.Name(name), "maxsize", ast.Load()) if name in self._names_of_sys:
                 return ast.copy_location(ast.Constant(_DESKTOP_MAXSIZE), node)
         return self.generic_visit(node)
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         name = getattr(node.func, "attr", None) or getattr(node.func, "id", None)
-        return node if name in _TAKE_TRUE_MAXSIZE else self.generic_visit(node)
+        if name in _LIMITS_FROM:
+            self._limits.update(node.args[_LIMITS_FROM[name] :])
+            self._limits.update(item for item in node.keywords if item.arg in _LIMIT_KEYWORDS)
+        return self.generic_visit(node)
 
     def visit_MatchValue(self, node: ast.MatchValue) -> ast.AST:
         return node

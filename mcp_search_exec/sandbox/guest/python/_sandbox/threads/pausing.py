@@ -9,6 +9,7 @@ import builtins
 import functools
 import itertools
 import linecache
+import sys
 from collections.abc import Callable, Iterator
 from contextvars import Context
 from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE, CO_GENERATOR
@@ -173,6 +174,15 @@ class _PauseInserter(ast.NodeTransformer):
         node.body.insert(0, ast.If(turn_is_over, [ast.Expr(_delegate("__give_way__"))]))
         return node
 
+    def visit_Try(self, node: ast.Try) -> ast.AST:
+        """The handlers must see a `StopIteration` as itself."""
+        self.generic_visit(node)
+        restore = [ast.Expr(ast.Call(ast.Name("__restore_stop__"))), ast.Raise()]
+        node.body = [
+            ast.Try(node.body, [ast.ExceptHandler(ast.Name("RuntimeError"), None, restore)])
+        ]
+        return node
+
     def _leave(self, node: ast.AST) -> ast.AST:
         """A scope of its own, in which a `yield` would mean something else."""
         return node
@@ -187,6 +197,15 @@ def _when_free(manager: Any) -> Steps:
     return manager
 
 
+def _restore_stop() -> None:
+    """Python makes a `RuntimeError` of a `StopIteration` that leaves a generator, as a twin is."""
+    stop = sys.exception().__cause__
+    if isinstance(stop, StopIteration) and stop.__traceback__:
+        code = stop.__traceback__.tb_frame.f_code
+        if code is _without_pausing.__code__ or code in _twin_codes.values():
+            raise stop from None
+
+
 def give_way() -> Steps:
     yield GIVE_WAY
 
@@ -194,6 +213,7 @@ def give_way() -> Steps:
 vars(builtins).update(
     __steps_of__=steps_of,
     __when_free__=_when_free,
+    __restore_stop__=_restore_stop,
     __give_way__=give_way,
     __turn_is_over__=itertools.cycle([False] * _LOOPS_PER_TURN + [True]).__next__,
 )
