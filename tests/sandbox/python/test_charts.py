@@ -101,9 +101,11 @@ async def test_saving_after_showing_saves_what_was_shown(run, calls):
     assert "last shown" in execution.notes[-1]
 
 
-@pytest.mark.parametrize("between", ["plt.title('a')", "plt.plot([2]); plt.close()"])
+@pytest.mark.parametrize(
+    "between", ["plt.title('a')", "plt.plot([2]); plt.close()", "plt.figure(1)"]
+)
 async def test_saving_a_figure_with_nothing_drawn_is_pointed_out(run, between):
-    await run(SETUP + "plt.plot([1])", session="empty", reset=True)
+    await run(SETUP + "plt.plot([1]); plt.figure(); plt.plot([2])", session="empty", reset=True)
     execution = await run(f"{between}; plt.savefig('a.png')", session="empty")
     assert "saved figure is empty" in execution.notes[-1]
 

@@ -240,10 +240,13 @@ def _patch_pyplot(pyplot: ModuleType) -> None:
 
     @wrap(pyplot, "savefig")
     def save_without_redrawing(_savefig: Callable, *args: Any, **kwargs: Any) -> None:
-        figure = pyplot.gcf()
-        if _is_blank(figure) and _put_away:
+        # After `plt.figure(1)`, the last of several figures may not be the one that is meant.
+        none_open = not pyplot.get_fignums()
+        if _put_away and (none_open or (len(_put_away) == 1 and _is_blank(pyplot.gcf()))):
             figure = _put_away[-1]
             call.note("No figure was open, so plt.savefig saved the one that was last shown.")
+        else:
+            figure = pyplot.gcf()
         figure.savefig(*args, **kwargs)
 
     @wrap(pyplot, "close")
