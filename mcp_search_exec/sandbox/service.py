@@ -139,17 +139,22 @@ class Sandbox:
         preparation = self._preparations[guest.name]
         async with AsyncExitStack() as held:
             session = None
-            # The session comes first, so that its calls keep their order through any wait.
-            if request.session is not None:
-                with _waiting(deadline, lambda: "An earlier call in this session is still running"):
+            # Giving up leaves time to say so.
+            with anyio.CancelScope(deadline=deadline - _LEAST_RUN_S) as waiting:
+                # The session comes first, so that its calls keep their order through any wait.
+                if request.session is not None:
+                    delay = "An earlier call in this session is still running"
                     opening = self._sessions.open(caller.user, request.session, reset=request.reset)
                     session = await held.enter_async_context(opening)
-            with _waiting(deadline, lambda: f"{preparation.status} so far. That goes on"):
+                delay = ""
                 build = await self._build(preparation, request, caller)
-            job = await self._job(build, request, session)
-            with _waiting(deadline, lambda: "The sandbox is busy with other calls"):
+                delay = "The sandbox is busy with other calls"
+                job = await self._job(build, request, session)
                 lease = self._pool.lease(caller.user, job.turn.expected_state if job.turn else None)
                 worker = await held.enter_async_context(lease)
+            if waiting.cancelled_caught:
+                delay = delay or f"{preparation.status} so far. That goes on"
+                raise BusyError(f"{delay}. The code did not run; try again shortly.")
             job = job._replace(timeout_s=min(job.timeout_s, deadline - anyio.current_time()))
             try:
                 report, images = await self._run(worker, job, request, session)
@@ -270,15 +275,6 @@ class Sandbox:
         else:
             advice = f"Split the work over calls in a session, or raise {PREFIX}MAX_TIMEOUT_S."
         return f"Timed out: stopped at the time limit of {request.timeout_s:g} s. {advice}"
-
-
-@contextmanager
-def _waiting(deadline: float, reason: Callable[[], str]) -> Iterator[None]:
-    """Give up while there is still time to say so."""
-    with anyio.CancelScope(deadline=deadline - _LEAST_RUN_S) as scope:
-        yield
-    if scope.cancelled_caught:
-        raise BusyError(f"{reason()}. The code did not run; try again shortly.")
 
 
 async def _tidy_for_lost_worker(job: Job, session: Session | None) -> None:

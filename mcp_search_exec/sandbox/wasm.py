@@ -29,6 +29,8 @@ _SLOT_FORMATS = {"i32": "I12x", "i64": "Q8x", "f32": "f12x", "f64": "d8x"}
 _MASKS = {"i32": (1 << 32) - 1, "i64": (1 << 64) - 1}
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_size_t, *[ctypes.c_void_p] * 3, ctypes.c_size_t)
 _RESERVATION = ctypes.c_ubyte * (1 << 32)
+_I32_KIND = 0
+_TRAP_POINTER = ctypes.POINTER(ffi.wasm_trap_t)
 _NO_FINALIZER = ctypes.cast(0, ctypes.CFUNCTYPE(None, ctypes.c_void_p))
 
 
@@ -60,12 +62,17 @@ class _Signature:
     def __init__(self, kind: wasmtime.FuncType) -> None:
         parameters = [str(parameter) for parameter in kind.params]
         results = [str(result) for result in kind.results]
-        self.masks = [_MASKS.get(parameter) for parameter in parameters]
+        self._masks = [_MASKS.get(parameter) for parameter in parameters]
         self.arguments = struct.Struct("<" + "".join(_SLOT_FORMATS[name] for name in parameters))
         self.result = struct.Struct("<" + _SLOT_FORMATS[results[0]]) if results else None
         self.result_mask = _MASKS.get(results[0]) if results else None
         self.slot_count = max(len(parameters), len(results))
         self.slots = ffi.wasmtime_val_raw_t * self.slot_count
+
+    def wrapped(self, arguments: Sequence[float]) -> list[float]:
+        """With integers that are negative or too large brought into range."""
+        pairs = zip(arguments, self._masks, strict=True)
+        return [int(value) & mask if mask else value for value, mask in pairs]
 
 
 class LinkedModule:
@@ -149,7 +156,7 @@ class Instance:
         self._module = module
         self._store = wasmtime.Store(module.engine)
         self._store.set_limits(memory_size=max_memory_bytes)
-        self._store.set_epoch_deadline(1)
+        self.await_next_epoch()
         if wasi:
             self._store.set_wasi(wasi)
         self._context = self._store._context()
@@ -167,23 +174,26 @@ class Instance:
             raise KeyError(name)
         return found
 
+    def await_next_epoch(self) -> None:
+        """From now on, be stopped when the engine's epoch next advances, and not before."""
+        self._store.set_epoch_deadline(1)
+
     def call(self, name: str, *arguments: float) -> Any:
-        """Call an exported function. It runs until it returns or the engine's epoch advances."""
+        """Call an exported function."""
         module = self._module
         signature = module.signatures[name]
-        if name not in self._functions:
-            self._functions[name] = self._export(name).of.func
+        function = self._functions.get(name)
+        if function is None:
+            function = self._functions[name] = ctypes.byref(self._export(name).of.func)
         slots = signature.slots()
-        masked: Sequence[float] = [
-            int(value) & mask if mask else value
-            for value, mask in zip(arguments, signature.masks, strict=True)
-        ]
-        signature.arguments.pack_into(slots, 0, *masked)
-        trap = ctypes.POINTER(ffi.wasm_trap_t)()
-        self._store.set_epoch_deadline(1)
+        try:
+            signature.arguments.pack_into(slots, 0, *arguments)
+        except struct.error:
+            signature.arguments.pack_into(slots, 0, *signature.wrapped(arguments))
+        trap = _TRAP_POINTER()
         outer, module.caller = module.caller, self
-        error = ffi.wasmtime_func_call_unchecked(
-            self._context, self._functions[name], slots, signature.slot_count, ctypes.byref(trap)
+        error = ffi._wasmtime_func_call_unchecked(
+            self._context, function, slots, signature.slot_count, ctypes.byref(trap)
         )
         module.caller = outer
         if error or trap:
@@ -193,9 +203,11 @@ class Instance:
         return signature.result.unpack_from(slots)[0] if signature.result else None
 
     def set_global(self, name: str, value: int) -> None:
-        exported = self._instance.exports(self._store)[name]
-        assert isinstance(exported, wasmtime.Global)
-        exported.set_value(self._store, value)
+        """Set an exported i32."""
+        new = ffi.wasmtime_val_t(kind=_I32_KIND)
+        new.of.i32 = value
+        if error := ffi.wasmtime_global_set(self._context, self._export(name).of.global_, new):
+            raise wasmtime.WasmtimeError._from_ptr(error)
 
     @property
     def memory_bytes(self) -> int:

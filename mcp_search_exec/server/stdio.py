@@ -55,6 +55,7 @@ def serve(settings: Settings) -> None:
 async def _serve(settings: Settings, source: BinaryIO, output: _Output) -> None:
     async with Toolbox(settings) as toolbox:
         server = build_server(toolbox._definitions, toolbox._call)
+        server.middleware.clear()  # Its tracing costs every call, and nothing here exports it.
         toolbox._prepare_in_background()
         await _Connection(server, output).serve(source)
 

@@ -85,6 +85,10 @@ class Machine(Instance):
             raise DeadlineError
         return super().call(name, *arguments)
 
+    @property
+    def is_nearly_full(self) -> bool:
+        return self.memory_bytes > 0.9 * self.max_memory_bytes
+
     def helper(self, module: str) -> Machine:
         """A new instance of another of the guest's modules, under the same limits. Close it."""
         helper = Machine(self.runtime, self.max_memory_bytes, module)

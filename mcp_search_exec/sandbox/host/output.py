@@ -16,7 +16,6 @@ class Capture:
 
     def __init__(self, keep_chars: int) -> None:
         self._keep = keep_chars
-        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._pending = bytearray()
         self._draining = threading.Lock()
         self._head = self._tail = ""
@@ -25,7 +24,7 @@ class Capture:
     @classmethod
     def of(cls, text: str, keep_chars: int) -> Capture:
         capture = cls(keep_chars)
-        capture.write(text.encode("utf-8", "backslashreplace"))
+        capture._add(text.encode("utf-8", "backslashreplace").decode())
         return capture
 
     def write(self, data: bytes | memoryview) -> None:
@@ -40,13 +39,16 @@ class Capture:
     def drain(self, *, final: bool = False) -> int:
         """Decode what has been written. Gives the number of characters so far."""
         with self._draining:
-            data = bytes(self._pending)
-            del self._pending[: len(data)]
-            text = self._decoder.decode(data, final)
-            self._head += text[: self._keep - len(self._head)]
-            self._tail = (self._tail + text)[-self._keep :]
-            self._length += len(text)
+            # What is left over is the start of a character.
+            text, used = codecs.utf_8_decode(bytes(self._pending), "replace", final)
+            del self._pending[:used]
+            self._add(text)
             return self._length
+
+    def _add(self, text: str) -> None:
+        self._head += text[: self._keep - len(self._head)]
+        self._tail = (self._tail + text)[-self._keep :]
+        self._length += len(text)
 
     def excerpt(self, max_chars: int) -> str:
         """The drained text, or its two ends around a line that says how much is left out."""

@@ -32,6 +32,7 @@ from .snapshots import save_checkpoint
 from .stops import DeadlineError, ExitError
 
 _TICK_S = 0.05
+_REPLY_HEAD_START_S = 0.002
 _RESIDENT_IDLE_S = 60
 _MAX_NOTES, _MAX_NOTE_CHARS = 8, 400
 _LABEL_CHARS = 500  # left free for the reply's labels and the server's notes
@@ -88,6 +89,8 @@ class _Worker:
         machine = resumed.machine
         report, images = self._execute(resumed, job)
         self._channel.send({"report": report}, images)
+        # The system tends to wake the server and its client on this core. Let the reply out first.
+        time.sleep(_REPLY_HEAD_START_S)
         if job.turn is None:
             machine.close()
             shutil.rmtree(job.folder, ignore_errors=True)
@@ -110,6 +113,7 @@ class _Worker:
         machine.files.begin_call(job.disk_mb << 20, machine.descriptors.stats)
         machine.ask_web = self._ask_web if program.has_web else None
         machine.deadline = time.monotonic() + job.timeout_s
+        machine.await_next_epoch()
         self._running = machine, max(program.max_chars - _LABEL_CHARS, program.max_chars // 2)
         self._busy.set()
         finished = timed_out = False
@@ -143,7 +147,7 @@ class _Worker:
 def _explain_trap(trap: TrapError, machine: Machine) -> str:
     if trap.overflowed_stack:
         return "The call stack overflowed: recursion or nesting is too deep. Use a loop instead."
-    if machine.memory_bytes > 0.9 * machine.max_memory_bytes:
+    if machine.is_nearly_full:
         limit = machine.max_memory_bytes >> 20
         return f"Out of memory: the limit is {limit} MB (MCP_SEARCH_EXEC_MEMORY_MB)."
     return (

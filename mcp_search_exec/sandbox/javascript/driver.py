@@ -120,7 +120,7 @@ def _run_to_end(machine: Machine, order: str) -> tuple[str | None, str | None]:
 
 def _cannot_go_on(machine: Machine, program: Program, error: str) -> bool:
     """Whether memory is full. A session that kept what filled it would fail every later call."""
-    if machine.memory_bytes <= 0.9 * machine.max_memory_bytes:
+    if not machine.is_nearly_full:
         return False
     out_of_memory = error.startswith(f"InternalError: {_OUT_OF_MEMORY}")
     return error == _NO_ROOM_FOR_ERROR or (out_of_memory and program.in_session)

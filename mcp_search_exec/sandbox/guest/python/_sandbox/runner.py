@@ -101,11 +101,8 @@ def _refresh() -> None:
     if module := sys.modules.get("logging"):
         module._startTime = time.time_ns()
     # The first write to each page of the image costs a fault. Take the usual ones ahead of need.
-    for step in source.compile_program("x = [0]\nstr(len(x))", "<code>", {}):
-        eval(step, {"x": ()})
-    charts.end_call()
-    streams.flush()
-    door.answer(pictures.take())
+    _run({**vars(call.program), "code": "print(*[], end=''); str(len([0]))", "in_session": True})
+    call.number = 0
 
 
 def _run(fields: dict[str, object]) -> None:
