@@ -31,7 +31,7 @@ def warm(bench: Bench) -> None:
         client.run("print(6 * 7)", "42")
 
     rounds = [
-        (_launch(bench.ours), _launch(bench.ours, answer), _launch(bench.bare)) for _ in range(16)
+        (_launch(bench.ours), _launch(bench.ours, answer), _launch(bench.bare)) for _ in range(26)
     ]
     listed, answered, bare = zip(*rounds[1:], strict=True)
     comparisons("Launch, warm cache")

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import secrets
+import itertools
+import os
 import shutil
 import tempfile
 from contextlib import ExitStack, suppress
@@ -26,17 +27,18 @@ class Scratch:
     """Locked while in use, so that a later server can remove what a killed one left."""
 
     def __init__(self) -> None:
-        self._folder: Path | None = None
+        self._folder = ""
+        self._numbers = itertools.count()
         self._creating = anyio.Lock()
         self._held = ExitStack()
 
-    async def new_path(self) -> Path:
+    async def new_path(self) -> str:
         """A place for a folder, which is not made yet."""
-        if self._folder is None or not self._folder.is_dir():
+        if not os.path.isdir(self._folder):  # noqa: PTH112 (pathlib is slow for every call)
             async with self._creating:
-                if self._folder is None or not self._folder.is_dir():
-                    self._folder = await anyio.to_thread.run_sync(self._create)
-        return self._folder / secrets.token_hex(8)
+                if not os.path.isdir(self._folder):  # noqa: PTH112
+                    self._folder = str(await anyio.to_thread.run_sync(self._create))
+        return f"{self._folder}{os.sep}{next(self._numbers)}"
 
     def _create(self) -> Path:
         from filelock import FileLock

@@ -37,6 +37,7 @@ logger = logging.getLogger(__name__)
 
 MAX_QUEUED_PER_USER = 64
 _LEAST_RUN_S = 1.0
+_AFTER_HANDSHAKE_S = 0.1  # A call that comes sooner starts the preparation itself.
 # A server that is only being tried out should not spend two CPU-minutes on this.
 _OPTIMIZE_AFTER_S = 60
 
@@ -86,6 +87,7 @@ class Sandbox:
             self._tasks.start(self._prepare, preparation, one_at_a_time)
 
     async def _prepare(self, preparation: Preparation, warming: anyio.Lock) -> None:
+        await anyio.sleep(_AFTER_HANDSHAKE_S)
         try:
             build = await preparation.build()
             job = await self._job(build, Request("", build.guest, 0), None)
@@ -256,7 +258,7 @@ class Sandbox:
             build,
             program,
             session.next_turn(GUESTS[build.guest]) if session else None,
-            str(session.files if session else await self._scratch.new_path()),
+            str(session.files) if session else await self._scratch.new_path(),
             self.mounts,
             str(outputs.new_call_folder(self.output_dir)) if self.output_dir else None,
             request.timeout_s,

@@ -42,18 +42,20 @@ def build_server(
         async def report(message: str) -> None:
             await context.session.report_progress(next(steps), message=message)
 
-        return _as_result(
-            await call(request.name, request.arguments, Caller(identify(context), report))
-        )
+        reply = await call(request.name, request.arguments, Caller(identify(context), report))
+        return types.CallToolResult.model_validate(as_result(reply))
 
     return Server(APP_NAME, version=VERSION, on_list_tools=list_tools, on_call_tool=call_tool)
 
 
-def _as_result(reply: Reply) -> types.CallToolResult:
+def as_result(reply: Reply) -> dict[str, Any]:
+    """The result of `tools/call`, as it is sent."""
     images = (
-        types.ImageContent(data=base64.b64encode(image.data).decode(), mime_type=image.mime_type)
+        {
+            "type": "image",
+            "data": base64.b64encode(image.data).decode(),
+            "mimeType": image.mime_type,
+        }
         for image in reply.images
     )
-    return types.CallToolResult(
-        content=[types.TextContent(text=reply.text), *images], is_error=reply.is_error
-    )
+    return {"content": [{"type": "text", "text": reply.text}, *images], "isError": reply.is_error}

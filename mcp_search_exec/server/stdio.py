@@ -1,8 +1,8 @@
 """MCP on standard input and output.
 
 The SDK's own transport makes three round trips to a thread pool for each call, cannot be
-interrupted while it reads, and leaves some malformed requests unanswered. Here one thread reads
-and one writes, which works with every kind of pipe on every system.
+interrupted while it reads, and leaves some malformed requests unanswered. This one does none of
+that, and works with every kind of pipe on every system.
 """
 
 from __future__ import annotations
@@ -14,8 +14,8 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import aclosing, suppress
 from queue import SimpleQueue
 from typing import Any, BinaryIO, Self
 
@@ -28,16 +28,16 @@ from ..channel import claim_standard_streams
 from ..settings import Settings
 from ..text import describe_size
 from ..toolbox import Toolbox
+from .lines import MAX_LINE_BYTES, LineReader
 from .messages import UnreadableError, encode_message, read_message
 from .protocol import build_server
+from .shortcut import Shortcut
 
 logger = logging.getLogger(__name__)
 
-MAX_LINE_BYTES = 32 << 20
 # Time for the last requests to be answered once input ends, as when a shell pipes them in.
 _LAST_ANSWERS_S = 0.5
 _EXIT_DEADLINE_S = 1.5
-_CANCELLED = "notifications/cancelled"
 
 
 def serve(settings: Settings) -> None:
@@ -57,7 +57,7 @@ async def _serve(settings: Settings, source: BinaryIO, output: _Output) -> None:
         server = build_server(toolbox._definitions, toolbox._call)
         server.middleware.clear()  # Its tracing costs every call, and nothing here exports it.
         toolbox._prepare_in_background()
-        await _Connection(server, output).serve(source)
+        await _Connection(server, Shortcut(toolbox._call, output.write_line), output).serve(source)
 
 
 class _Output:
@@ -72,7 +72,10 @@ class _Output:
     def write(self, message: types.JSONRPCMessage) -> None:
         if isinstance(message, types.JSONRPCResponse | types.JSONRPCError):
             self.unanswered.discard(str(message.id))
-        self._lines.put(encode_message(message) + b"\n")
+        self.write_line(encode_message(message))
+
+    def write_line(self, line: bytes) -> None:
+        self._lines.put(line + b"\n")
 
     def finish(self) -> None:
         self._lines.put(b"")
@@ -98,32 +101,26 @@ class _Output:
 
 
 class _Connection:
-    def __init__(self, server: Server[Any], output: _Output) -> None:
+    def __init__(self, server: Server[Any], shortcut: Shortcut, output: _Output) -> None:
+        self._shortcut = shortcut
         self._server = server
         self._output = output
         self._inbox, self._received = anyio.create_memory_object_stream[SessionMessage](math.inf)
         self._tasks = anyio.create_task_group()
-        self._era_is_chosen = False
+        self._first_method: str | None = None  # which fixes the protocol era
+        self._has_shaken_hands = False
 
     async def serve(self, source: BinaryIO) -> None:
-        loop = asyncio.get_running_loop()
         input_ended = anyio.Event()
-
-        def read() -> None:
-            with suppress(RuntimeError):  # The loop has closed.
-                for line in _lines(source):
-                    loop.call_soon_threadsafe(self._receive, line)
-                loop.call_soon_threadsafe(input_ended.set)
-
         with self._inbox, self._received:
-            async with self._tasks:
+            async with aclosing(self._shortcut), self._tasks:
                 _on_exit_signal(self._stop)
                 options = self._server.create_initialization_options()
                 self._tasks.start_soon(self._server.run, self._received, self._output, options)
-                threading.Thread(target=read, daemon=True).start()
+                LineReader(self._receive, input_ended.set).start(source.fileno())
                 await input_ended.wait()
                 with anyio.move_on_after(_LAST_ANSWERS_S):
-                    while self._output.unanswered:
+                    while self._output.unanswered or self._shortcut.is_busy:
                         await anyio.sleep(0.01)
                 self._stop()
 
@@ -141,19 +138,29 @@ class _Connection:
             if len(line) > MAX_LINE_BYTES:
                 reason = f"The message is over the limit of {describe_size(MAX_LINE_BYTES)}."
                 raise UnreadableError(types.INVALID_REQUEST, reason)
+            if self._has_shaken_hands and self._shortcut.take(line):
+                return
             message = read_message(line)
         except UnreadableError as error:
             self._output.write(error.reply)
             return
         if isinstance(message, types.JSONRPCRequest):
             self._output.unanswered.add(str(message.id))
-            if message.method == "server/discover" and not self._era_is_chosen:
+            if message.method == "server/discover" and self._first_method is None:
                 self._tasks.start_soon(self._answer_probe, message)
                 return
-            self._era_is_chosen = True
-        elif isinstance(message, types.JSONRPCNotification) and message.method == _CANCELLED:
-            self._output.unanswered.discard(str((message.params or {}).get("requestId")))
+            self._first_method = self._first_method or message.method
+        elif isinstance(message, types.JSONRPCNotification):
+            self._notice(message)
         self._inbox.send_nowait(SessionMessage(message))
+
+    def _notice(self, notification: types.JSONRPCNotification) -> None:
+        if notification.method == "notifications/initialized":
+            self._has_shaken_hands = self._first_method == "initialize"
+        elif notification.method == "notifications/cancelled":
+            request_id = (notification.params or {}).get("requestId")
+            self._output.unanswered.discard(str(request_id))
+            self._shortcut.cancel(request_id)
 
     async def _answer_probe(self, probe: types.JSONRPCRequest) -> None:
         """Answer `server/discover` on a connection of its own.
@@ -170,16 +177,6 @@ class _Connection:
                 await requests.send(SessionMessage(probe))
                 await self._output.send(await answers.receive())
                 requests.close()
-
-
-def _lines(source: BinaryIO) -> Iterator[bytes]:
-    """Lines that are not blank. Of one that is too long, only enough to show that it is."""
-    with suppress(OSError):
-        while line := source.readline(MAX_LINE_BYTES + 1):
-            if not line.isspace():
-                yield line
-            while line and not line.endswith(b"\n"):
-                line = source.readline(MAX_LINE_BYTES)
 
 
 def _on_exit_signal(stop: Callable[[], None]) -> None:

@@ -117,16 +117,16 @@ async def test_ping_and_search_are_answered_while_every_worker_spins(serve, tmp_
         await until(lambda: len(list(tmp_path.iterdir())) == 2)
 
         with anyio.fail_after(20):  # well before the guests' 30 s are up
-            listed = await server.client.list_tools()
+            await server.client.session.send_ping()
             found = await server.call("web_search", query="anything")
         spinners.cancel_scope.cancel()
 
-    assert listed.tools
     assert "Found" in found.text
 
 
-async def test_cancelling_a_call_frees_its_worker(tmp_path):
-    async with connect(workers=1, writable_mounts=tmp_path) as server:
+@pytest.mark.parametrize("era", ["legacy", "auto"])
+async def test_cancelling_a_call_frees_its_worker(tmp_path, era):
+    async with connect(era=era, workers=1, writable_mounts=tmp_path) as server:
         async with anyio.create_task_group() as call:
             code = f"import time\nopen('/mnt/{tmp_path.name}/on', 'w').close()\ntime.sleep(600)"
             call.start_soon(server.python, code)

@@ -40,7 +40,8 @@ def finish_python(cache, sandbox_cache):
         yield finish
 
 
-async def test_an_early_python_call_reports_progress_and_waits(cache, finish_python):
+@pytest.mark.parametrize("era", ["legacy", "auto"])
+async def test_an_early_python_call_reports_progress_and_waits(cache, finish_python, era):
     messages = []
 
     async def on_progress(progress, total, message):
@@ -54,7 +55,7 @@ async def test_an_early_python_call_reports_progress_and_waits(cache, finish_pyt
         finish_python()
 
     heard = anyio.Event()
-    async with connect(cache_dir=cache) as server, anyio.create_task_group() as tasks:
+    async with connect(era=era, cache_dir=cache) as server, anyio.create_task_group() as tasks:
         tasks.start_soon(meanwhile)
         result = await server.client.call_tool(
             "execute_code", {"code": "6 * 7"}, progress_callback=on_progress

@@ -1,15 +1,19 @@
 import json
+import random
 import re
 import signal
 import subprocess
 import sys
+from functools import partial
+from itertools import pairwise
 
 import pytest
 from mcp import types
 
 from mcp_search_exec.server.formats import as_mcp
-from mcp_search_exec.server.stdio import MAX_LINE_BYTES
+from mcp_search_exec.server.lines import MAX_LINE_BYTES, LineReader
 from mcp_search_exec.tools.tool import Definition
+from tests.support.client import COMMAND
 from tests.support.servers import (
     MODERN,
     MODERN_META,
@@ -185,3 +189,34 @@ def test_two_first_launches_answer_while_the_sandbox_is_being_prepared(tmp_path,
         third.shake_hands()
         assert "42" in text_of(third.ask(tool_call(1, "execute_code", code="6 * 7", language="js")))
     assert not list(read_only.iterdir())
+
+
+def test_a_call_that_is_not_plain_is_left_to_the_sdk(wire):
+    malformed = wire.ask(request(1, "tools/call", name="execute_code", arguments="6 * 7"))
+    extended = wire.ask(
+        request(2, "tools/call", name="execute_code", arguments={"code": "42"}, x=1)
+    )
+
+    assert malformed["error"]["code"] == types.INVALID_PARAMS
+    assert extended["result"] == wire.ask(tool_call(3, "execute_code", code="42"))["result"]
+
+
+def test_input_that_is_a_file_is_read_on_a_thread_as_on_windows(tmp_path):
+    messages = [initialize(), notification("initialized"), tool_call(1, "no such tool")]
+    (tmp_path / "input").write_text("\r\n\r\n".join(map(json.dumps, messages)), encoding="utf-8")
+    with (tmp_path / "input").open("rb") as source:
+        output = subprocess.check_output(COMMAND, stdin=source, timeout=PATIENCE_S)
+
+    assert {json.loads(line)["id"] for line in output.splitlines()} == {0, 1}
+
+
+def test_lines_are_the_same_however_the_input_is_cut():
+    draw = random.Random(5)
+    for _ in range(200):
+        data, lines = bytes(draw.choices(b"ab \n", k=60)), []
+        reader = LineReader(lines.append, partial(lines.append, "end"))
+        cuts = [0, *sorted(draw.sample(range(1, 60), 5)), 60, 60]
+        for start, end in pairwise(cuts):
+            reader.feed(data[start:end])
+
+        assert lines == [line for line in data.split(b"\n") if line.strip()] + ["end"]

@@ -46,10 +46,13 @@ class Connection:
 
 
 @asynccontextmanager
-async def connect(**settings):
-    """Start a server with these settings (see `variables`) and connect to it."""
+async def connect(*, era="legacy", **settings):
+    """Start a server with these settings (see `variables`) and connect to it.
+
+    Most clients still speak the revisions before 2026; `era="auto"` takes the newest.
+    """
     server = StdioServerParameters(
         command=COMMAND[0], args=COMMAND[1:], env={**os.environ, **variables(**settings)}
     )
-    async with Client(server) as client:
+    async with Client(server, mode=era) as client:
         yield Connection(client)

@@ -32,6 +32,7 @@ from .snapshots import save_checkpoint
 from .stops import DeadlineError, ExitError
 
 _TICK_S = 0.05
+_WATCH_ON_S = 1  # Calls come in bursts, and waking the watcher delays one.
 _REPLY_HEAD_START_S = 0.002
 _RESIDENT_IDLE_S = 60
 _MAX_NOTES, _MAX_NOTE_CHARS = 8, 400
@@ -45,6 +46,8 @@ class _Worker:
         self._running: tuple[Machine, int] | None = None
         self._running_lock = threading.Lock()
         self._busy = threading.Event()
+        self._sent_output: list[str] = []
+        self._last_ended = 0.0
 
     def serve(self) -> None:
         while True:
@@ -65,19 +68,20 @@ class _Worker:
     def watch(self) -> None:
         """Stop a guest at its deadline, and pass on its output in case this process is lost."""
         while self._busy.wait():
-            sent = ["", ""]
-            while self._busy.is_set():
-                time.sleep(_TICK_S)
-                with self._running_lock:
-                    if self._running is None:
-                        break
-                    machine, max_chars = self._running
-                    if time.monotonic() >= machine.deadline:
-                        machine.runtime.engine.increment_epoch()
-                    output = fit([machine.stdout, machine.stderr], max_chars, final=False)
-                    if output != sent:
-                        self._channel.send({"output": output})
-                        sent = output
+            time.sleep(_TICK_S)
+            with self._running_lock:
+                if self._running:
+                    self._check(*self._running)
+                elif time.monotonic() > self._last_ended + _WATCH_ON_S:
+                    self._busy.clear()
+
+    def _check(self, machine: Machine, max_chars: int) -> None:
+        if time.monotonic() >= machine.deadline:
+            machine.runtime.engine.increment_epoch()
+        output = fit([machine.stdout, machine.stderr], max_chars, final=False)
+        if any(output) and output != self._sent_output:
+            self._channel.send({"output": output})
+            self._sent_output = output
 
     def _run(self, job: Job) -> None:
         try:
@@ -114,8 +118,10 @@ class _Worker:
         machine.ask_web = self._ask_web if program.has_web else None
         machine.deadline = time.monotonic() + job.timeout_s
         machine.await_next_epoch()
-        self._running = machine, max(program.max_chars - _LABEL_CHARS, program.max_chars // 2)
-        self._busy.set()
+        with self._running_lock:
+            self._running = machine, max(program.max_chars - _LABEL_CHARS, program.max_chars // 2)
+            if not self._busy.is_set():
+                self._busy.set()
         finished = timed_out = False
         try:
             outcome, finished = machine.runtime.driver.run(machine, program), True
@@ -128,8 +134,7 @@ class _Worker:
             outcome = Outcome(error=None if timed_out else _explain_trap(trap, machine))
         finally:
             with self._running_lock:
-                self._running = None
-                self._busy.clear()
+                self._running, self._sent_output, self._last_ended = None, [], time.monotonic()
         report, images = _report(machine, job, outcome, resumed.notes)
         report = report._replace(finished=finished, timed_out=timed_out, resumed_call=resumed.call)
         return report, images

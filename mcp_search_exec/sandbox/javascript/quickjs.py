@@ -103,10 +103,12 @@ def expose(machine: Machine, name: str) -> None:
 def call(machine: Machine, function: int, text: str) -> bytes:
     """Call a function that takes a string and returns one."""
     argument = new_string(machine, text)
-    arguments = _allocate(machine, struct.pack("<I", argument))
-    result = _for_handle(machine, "call_function", function, function, arguments, 1)
+    arguments = _allocate(machine, struct.pack("<II", argument, 0))  # and room for the result
+    if machine.call("call_function", function, function, arguments, 1, arguments + 4):
+        raise ScriptError(_last_exception(machine, "call_function"))
+    result = _read_u32(machine, arguments + 4)
     returned = read_string(machine, result)
-    machine.call("qjs_free", arguments, 4)
+    machine.call("qjs_free", arguments, 8)
     machine.call("free_value", argument)
     machine.call("free_value", result)
     return returned

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import anyio
 from cachetools import LRUCache
@@ -50,7 +51,7 @@ class LocalSessions:
                     stale.append(slot.session)
                     slot.session = None
                 if slot.session is None:
-                    slot.session = Session(name, await self._scratch.new_path())
+                    slot.session = Session(name, Path(await self._scratch.new_path()))
                     if (reason := self._expired.pop((user, name), None)) and not reset:
                         slot.session.untold = [expiry_note(reason)]
                 yield slot.session
