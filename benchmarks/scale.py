@@ -25,14 +25,15 @@ _MIXED_CALLS = 10_000
 def idle(bench: Bench) -> None:
     temporary = bench.new_folder()
     table("At rest", "Memory (PSS)", "Processes", "Descriptors", "Temporary files", "CPU in 10 s")
-    for label, mapping in (("", True), (", copying the image", False)):
-        with bench.ours(TMPDIR=temporary, map_images=mapping) as ours:
-            _at_rest(f"After launch{label}", ours, temporary, settle_s=3)
-            if mapping:
-                _mixed_calls(bench, ours, 100)
-                _at_rest("After 100 mixed calls", ours, temporary)
-                _mixed_calls(bench, ours, _MIXED_CALLS)
-                _at_rest(f"After {_MIXED_CALLS:,} more", ours, temporary)
+    with bench.ours(TMPDIR=temporary) as ours:
+        _at_rest("After launch", ours, temporary, settle_s=3)
+        _mixed_calls(bench, ours, 100)
+        _at_rest("A minute after 100 mixed calls", ours, temporary)
+        _mixed_calls(bench, ours, _MIXED_CALLS)
+        _at_rest(f"A minute after {_MIXED_CALLS:,} more", ours, temporary)
+    with bench.ours(TMPDIR=temporary, map_images=False) as ours:
+        _at_rest("Copying the image, after launch", ours, temporary, settle_s=3)
+        _at_rest("Copying the image, a minute later", ours, temporary)
 
 
 def _mixed_calls(bench: Bench, ours: Client, total: int) -> None:

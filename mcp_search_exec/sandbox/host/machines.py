@@ -25,8 +25,17 @@ class Machines:
         self._resident: tuple[tuple[Build, str, str], Resumed] | None = None
 
     @property
-    def has_resident(self) -> bool:
-        return self._resident is not None
+    def can_rest(self) -> bool:
+        return bool(self._resident or self._copied_spares())
+
+    def rest(self) -> None:
+        """Give back memory that an idle worker should not hold."""
+        self._drop_resident()
+        for guest in self._copied_spares():
+            self._spares.pop(guest)[1].close()
+
+    def _copied_spares(self) -> list[str]:
+        return [guest for guest, (_, spare) in self._spares.items() if not spare.image_is_mapped]
 
     def take(self, job: Job) -> Resumed:
         """A machine for the job, with its files attached. The caller closes it, or `keep`s it."""
@@ -52,11 +61,11 @@ class Machines:
     def keep(self, machine: Machine, job: Job) -> None:
         """Hold a session's machine, so that its next call needs no restore."""
         assert job.turn
-        self.drop_resident()
+        self._drop_resident()
         held = (job.build, job.turn.new_state, job.turn.files_version)
         self._resident = held, Resumed(machine, job.turn.number, [])
 
-    def drop_resident(self) -> None:
+    def _drop_resident(self) -> None:
         if self._resident:
             self._resident[1].machine.close()
             self._resident = None

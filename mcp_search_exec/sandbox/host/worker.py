@@ -34,7 +34,7 @@ from .stops import DeadlineError, ExitError
 _TICK_S = 0.05
 _WATCH_ON_S = 1  # Calls come in bursts, and waking the watcher delays one.
 _REPLY_HEAD_START_S = 0.002
-_RESIDENT_IDLE_S = 60
+_REST_AFTER_S = 60
 _MAX_NOTES, _MAX_NOTE_CHARS = 8, 400
 _LABEL_CHARS = 500  # left free for the reply's labels and the server's notes
 
@@ -52,10 +52,10 @@ class _Worker:
     def serve(self) -> None:
         while True:
             try:
-                idle_s = _RESIDENT_IDLE_S if self._machines.has_resident else None
+                idle_s = _REST_AFTER_S if self._machines.can_rest else None
                 message, _ = self._channel.receive(idle_s)
             except TimeoutError:
-                self._machines.drop_resident()
+                self._machines.rest()
                 continue
             job = Job.from_json(message.get("run") or message["warm"])
             if "run" in message:
