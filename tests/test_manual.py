@@ -6,6 +6,8 @@ import inspect
 import json
 import os
 import re
+import shlex
+import subprocess
 import sys
 from importlib import import_module
 
@@ -26,12 +28,11 @@ from tests.support.installers import output_of
 from tests.support.outside import PROJECT
 
 PAGES = [
+    "README.md",
     "CONTRIBUTING.md",
-    "docs/clients.md",
-    "docs/settings.md",
-    "docs/tools.md",
-    "docs/troubleshooting.md",
+    *sorted(f"docs/{path.name}" for path in PROJECT.glob("docs/*.md")),
 ]
+EXAMPLE_PROVIDERS_RATE = f"{PREFIX}WIKI_RATE"  # providers.md writes a provider of its own
 
 
 def page(name):
@@ -166,8 +167,32 @@ def test_each_troubleshooting_heading_is_a_message_in_the_source():
 def test_links_lead_somewhere_and_variables_exist(name):
     path = PROJECT / name
     text = path.read_text(encoding="utf-8")
-    assert set(re.findall(rf"{PREFIX}\w+", text)) <= KNOWN
+    assert set(re.findall(rf"{PREFIX}\w+", text)) <= KNOWN | {EXAMPLE_PROVIDERS_RATE}
     for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text):
         target = (path.parent / file if file else path).read_text(encoding="utf-8")
         headings = re.findall(r"^#+ (.*)", target.lower(), re.MULTILINE)
         assert not anchor or anchor in [heading.replace(" ", "-") for heading in headings]
+
+
+def readme_blocks(kind):
+    readme = (PROJECT / "README.md").read_text(encoding="utf-8")
+    return "".join(re.findall(rf"```{kind}\n(.*?)```", readme, re.DOTALL))
+
+
+def test_the_readmes_transcript_is_a_real_one():
+    steps = re.findall(
+        r"^\$ mcp-search-exec (.*)\n((?:(?!\$ ).*\n)*)", readme_blocks("console"), re.MULTILINE
+    )
+    assert steps
+    for arguments, shown in steps:
+        done = subprocess.run(
+            [*COMMAND, *shlex.split(arguments)], capture_output=True, encoding="utf-8"
+        )
+        assert done.stdout == shown
+
+
+def test_the_readmes_commands_are_ones_that_the_program_takes():
+    commands = re.findall(r"(?:dev\.py|mcp-search-exec) (?!test)(\w.*)", readme_blocks("sh"))
+    assert len(commands) > 2
+    for name, *arguments in (shlex.split(command, comments=True) for command in commands):
+        import_module(f"mcp_search_exec.cli.{name}").command.make_context(name, arguments)
