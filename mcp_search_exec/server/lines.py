@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextvars
 import os
 import stat
 import sys
@@ -24,6 +25,7 @@ class LineReader:
 
     def start(self, descriptor: int) -> None:
         loop = asyncio.get_running_loop()
+        context = contextvars.copy_context()  # by which anyio can tell which library it runs on
 
         def read_ready() -> None:
             data = _read(descriptor)
@@ -34,8 +36,8 @@ class LineReader:
         def read_until_end() -> None:
             with suppress(RuntimeError):  # The loop has closed.
                 while data := _read(descriptor):
-                    loop.call_soon_threadsafe(self.feed, data)
-                loop.call_soon_threadsafe(self.feed, b"")
+                    loop.call_soon_threadsafe(self.feed, data, context=context)
+                loop.call_soon_threadsafe(self.feed, b"", context=context)
 
         # A thread works everywhere, but waking it and then the loop adds to every call.
         mode = os.fstat(descriptor).st_mode
