@@ -48,12 +48,11 @@ class SharedImages:
         self._link = link
         self._changing: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
 
-    async def align(self, preparation: Preparation) -> None:
+    async def align(self, preparation: Preparation, build: Build) -> Build:
         """Adopt the image in Redis, or offer ours if there is none."""
-        build = await preparation.build()
         key = f"{NAMESPACE}image:{preparation.artifacts.image_key}"
         if await self._link.script(_CURRENT, [key], _LIFE_S) == build.image_sha256.encode():
-            return
+            return build
         async with self._changing[key]:
             try:
                 await self._change(preparation, key)
@@ -61,6 +60,7 @@ class SharedImages:
                 logger.warning("The image in Redis is damaged, and is replaced")
                 await self._link.command("UNLINK", key)
                 await self._change(preparation, key)
+        return await preparation.build()
 
     async def _change(self, preparation: Preparation, key: str) -> None:
         build = await preparation.build()

@@ -15,6 +15,7 @@ from anyio.to_thread import run_sync
 from cachetools import LRUCache
 
 from ..errors import SandboxError
+from ..sandbox.job import Build
 from ..sandbox.preparation import Preparation
 from ..sandbox.sessions.session import Session, SessionStore, expiry_note, not_stored
 from . import lock
@@ -47,9 +48,9 @@ class RedisSessions:
         self._images = SharedImages(link)
         self._seen: LRUCache[Path, _Seen] = LRUCache(_SESSIONS_TRACKED)
 
-    async def align_image(self, preparation: Preparation) -> None:
+    async def align_image(self, preparation: Preparation, build: Build) -> Build:
         try:
-            await self._images.align(preparation)
+            return await self._images.align(preparation, build)
         except (RedisDownError, OSError) as error:
             raise _unavailable(error) from error
 

@@ -95,7 +95,7 @@ class Sandbox:
                 async with warming, self._pool.lease("") as worker:
                     await worker.process.send({"warm": job})
             with suppress(SandboxError):  # Each call in a session tries again.
-                await self._sessions.align_image(preparation)
+                await self._sessions.align_image(preparation, build)
             await anyio.sleep(_OPTIMIZE_AFTER_S)
             await anyio.to_thread.run_sync(preparation.artifacts.prune)
             await preparation.optimize()
@@ -187,9 +187,8 @@ class Sandbox:
             plain = not any(name in request.code for name in libraries)
             return await preparation.build(caller.progress, or_starter=plain)
         # Never the starter image, to which the session would be tied for good.
-        await preparation.build(caller.progress)
-        await self._sessions.align_image(preparation)
-        return await preparation.build(caller.progress)
+        build = await preparation.build(caller.progress)
+        return await self._sessions.align_image(preparation, build)
 
     async def _end_turn(
         self,
@@ -258,7 +257,7 @@ class Sandbox:
             build,
             program,
             session.next_turn(GUESTS[build.guest]) if session else None,
-            str(session.files) if session else await self._scratch.new_path(),
+            session.files if session else await self._scratch.new_path(),
             self.mounts,
             str(outputs.new_call_folder(self.output_dir)) if self.output_dir else None,
             request.timeout_s,

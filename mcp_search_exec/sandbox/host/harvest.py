@@ -27,6 +27,8 @@ class Harvest:
 
 def harvest(tree: Tree, outcome: Outcome, output_folder: str | None) -> Harvest:
     gathered = Harvest()
+    if not (tree.written or outcome.images):
+        return gathered
     # Temporary files come last, so that they cannot crowd out what was made for the user.
     paths = sorted(tree.written, key=lambda path: path.startswith(TMP + "/"))
     if len(paths) > MAX_FILES_KEPT:

@@ -10,6 +10,7 @@ from pathlib import Path
 import anyio
 from cachetools import LRUCache
 
+from ..job import Build
 from ..preparation import Preparation
 from ..scratch import Scratch, remove_folder
 from .session import Session, expiry_note, reason_to_expire
@@ -33,8 +34,8 @@ class LocalSessions:
         self._slots: dict[str, dict[str, _Slot]] = {}  # by user and name, least recently used first
         self._expired: LRUCache[tuple[str, str], str] = LRUCache(_REMEMBERED_EXPIRIES)
 
-    async def align_image(self, preparation: Preparation) -> None:
-        """There is only this server's."""
+    async def align_image(self, preparation: Preparation, build: Build) -> Build:
+        return build
 
     @asynccontextmanager
     async def open(self, user: str, name: str, *, reset: bool) -> AsyncIterator[Session]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import secrets
 import time
 from contextlib import AbstractAsyncContextManager
@@ -12,7 +13,7 @@ from typing import Protocol
 from ...errors import SandboxError
 from ...text import describe_duration
 from ..guests import Guest
-from ..job import Report, Turn
+from ..job import Build, Report, Turn
 from ..preparation import Preparation
 
 MAX_IDLE_S = 24 * 3600
@@ -38,12 +39,12 @@ class Session:
     _began: float = 0  # when the call in progress did
 
     @property
-    def files(self) -> Path:
-        return self.folder / "files"
+    def files(self) -> str:
+        return f"{self.folder}{os.sep}files"
 
     def next_turn(self, guest: Guest) -> Turn:
         self._began = time.time()
-        checkpoint = str(self.folder / f"{guest.name}.checkpoint")
+        checkpoint = f"{self.folder}{os.sep}{guest.name}.checkpoint"
         expected = self.states[guest.name][0] if guest.name in self.states else None
         return Turn(checkpoint, expected, secrets.token_hex(8), self.calls + 1, self.files_version)
 
@@ -112,8 +113,8 @@ class SessionStore(Protocol):
         """Whether a call is answered only once `open` has been left, and so the session stored."""
         ...
 
-    async def align_image(self, preparation: Preparation) -> None:
-        """Make a guest's image the one that this store's checkpoints are taken against."""
+    async def align_image(self, preparation: Preparation, build: Build) -> Build:
+        """The guest, with the image that this store's checkpoints are taken against."""
         ...
 
     def open(self, user: str, name: str, *, reset: bool) -> AbstractAsyncContextManager[Session]:
