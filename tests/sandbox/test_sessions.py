@@ -144,6 +144,13 @@ for write in (lambda: (f.write('STALE'), f.flush()), lambda: os.write(raw, b'STA
     assert "Open again what was left open and has changed since: /work/a." in reply.text
 
 
+async def test_an_earlier_calls_stream_settings_do_not_last(python):
+    await python("import sys\nsys.stdin.reconfigure(encoding='latin-1')")
+    await python("sys.stdout.reconfigure(encoding='ascii', errors='strict')")
+
+    assert (await python("print(input())", stdin="é")).text.startswith("stdout:\né\n")
+
+
 async def test_the_monotonic_clock_never_runs_backwards(server, python):
     await python("import time; before = time.monotonic()")
     await push_out(server)

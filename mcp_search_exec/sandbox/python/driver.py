@@ -83,8 +83,7 @@ class PythonDriver:
 
     def run(self, machine: Machine, program: Program) -> Outcome:
         try:
-            fields = program._asdict()
-            fields["stdin"] = bool(program.stdin)  # The guest reads the text from descriptor 0.
+            fields = program._replace(stdin="")._asdict()  # The guest reads it from descriptor 0.
             fields.update(max_images=MAX_IMAGES, max_image_bytes=MAX_IMAGE_BYTES)
             outcome = _read_outcome(*self._request(machine, "run", fields))
             if machine.descriptors.save():

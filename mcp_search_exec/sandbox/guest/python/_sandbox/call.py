@@ -8,7 +8,6 @@ program = SimpleNamespace(
     timezone="UTC",
     in_session=False,
     has_web=False,
-    stdin=False,
     max_images=sys.maxsize,
     max_image_bytes=sys.maxsize,
 )

@@ -106,12 +106,10 @@ def _refresh() -> None:
 
 
 def _run(fields: dict[str, object]) -> None:
-    had_stdin = call.program.stdin
     vars(call.program).update(fields)
     call.number += 1
     if call.number > 1:
-        if had_stdin or streams.are_changed():
-            streams.reopen()
+        streams.reopen()
         warnings._filters_mutated()  # so that a warning from an earlier call can appear again
     result, error = _attempt(_evaluate)
     for finish in threads.finish, _run_exit_handlers, charts.end_call:

@@ -15,7 +15,6 @@ _PROMPT_LINES = 1000
 stdout_buffer = io.BufferedWriter.__new__(io.BufferedWriter)
 _stdout = io.TextIOWrapper.__new__(io.TextIOWrapper)
 _stderr = io.TextIOWrapper.__new__(io.TextIOWrapper)
-_stdin: io.TextIOWrapper | None = None
 _prompt_lines_left = 0
 
 
@@ -27,7 +26,7 @@ def _raw(descriptor: int, mode: str, name: str) -> io.FileIO:
 
 def reopen() -> None:
     """Undo whatever an earlier call did to the streams."""
-    global _prompt_lines_left, _stdin
+    global _prompt_lines_left
     # First, since a wrapper that the program put here closes our buffer as it goes.
     sys.stdout = sys.__stdout__ = _stdout
     sys.stderr = sys.__stderr__ = _stderr
@@ -37,20 +36,7 @@ def reopen() -> None:
     _stdout.__init__(stdout_buffer, line_buffering=True, **options)
     _stderr.__init__(_raw(2, "w", "<stderr>"), **options)
     stdin_buffer = io.BufferedReader(_raw(0, "r", "<stdin>"), _BUFFER_BYTES)
-    sys.stdin = sys.__stdin__ = _stdin = io.TextIOWrapper(stdin_buffer, "utf-8")
-
-
-def are_changed() -> bool:
-    try:
-        return not (
-            sys.stdin is _stdin
-            and sys.stdout is _stdout
-            and sys.stderr is _stderr
-            and _stdout.line_buffering
-            and not (_stdin.closed or _stdout.closed or _stderr.closed)
-        )
-    except ValueError:  # One was detached.
-        return True
+    sys.stdin = sys.__stdin__ = io.TextIOWrapper(stdin_buffer, "utf-8")
 
 
 def _flush_line() -> None:
