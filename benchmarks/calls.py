@@ -44,14 +44,22 @@ def _sandbox_calls(bench: Bench, ours: Client) -> None:
         theirs = partial(eryx.call, "run_python", "1", code="print(1)")
         a, b = sample(60, partial(ours.run, "print(1)", "1"), theirs)
         compare("Python `print(1)`", a, "eryx", b, 1)
+        [a], [b] = sample(30, partial(ours.run, "print(1)", "1")), sample(30, theirs)
+        compare("The same, each side alone", a, "eryx", b, 1)
 
         ours.run("n = 0", "new", session="turns")
         eryx.call("run_python", "", code="n = 0")
-        turn = partial(ours.run, "n += 1; print('n', n)", "n ", session="turns")
-        theirs = partial(eryx.call, "run_python", "n ", code="n += 1; print('n', n)")
-        a, b = sample(60, turn, theirs)
+        step, our_count, their_count = "n += 1; print(f'<{n}>')", count(1), count(1)
+
+        def turn() -> None:
+            ours.run(step, f"<{next(our_count)}>", session="turns")
+
+        def their_turn() -> None:
+            eryx.call("run_python", f"<{next(their_count)}>", code=step)
+
+        a, b = sample(60, turn, their_turn)
         compare("A session turn", a, "eryx", b, 1)
-        [a], [b] = sample(100, turn, gap_s=0), sample(100, theirs, gap_s=0)
+        [a], [b] = sample(100, turn, gap_s=0), sample(100, their_turn, gap_s=0)
         compare("Session turns, back to back", a, "eryx, back to back", b, 10)
 
     a, b = sample(20, partial(ours.run, GROUP_BY, "100300"), native(GROUP_BY, "100300"))
