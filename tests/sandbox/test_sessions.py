@@ -162,7 +162,7 @@ async def test_the_monotonic_clock_never_runs_backwards(server, python):
 async def watched(tmp_path):
     """A server, a call that spins in a session, and the way to know that it has begun."""
     workers = NewWorkers()
-    async with connect(writable_mounts=tmp_path) as server:
+    async with connect(workers=1, writable_mounts=tmp_path) as server:
         await server.python("n = 41", session="s")
         signal = f"import time; time.sleep(0.5); open('/mnt/{tmp_path.name}/on', 'w')"
         yield server, f"n = 0; print('begun'); {signal}{SPIN}", (tmp_path / "on").exists, workers
