@@ -14,40 +14,33 @@ import threading
 import time
 import traceback
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import wasmtime
 
 from ...channel import Channel
-from ...text import shorten
 from ..files.quota import folder_bytes
-from ..job import Job, Report, listed_files
+from ..job import Job, Report
 from ..language import Outcome
 from ..wasm import THREAD_STACK_BYTES, TrapError
-from .harvest import harvest
 from .machine import DamagedModuleError, Machine, WebRequests
 from .machines import Machines, Resumed
-from .output import Capture, fit
+from .output import Capture
+from .reports import final_report
 from .snapshots import save_checkpoint
 from .stops import DeadlineError, ExitError
+from .watcher import Watcher
 
-_TICK_S = 0.05
-_WATCH_ON_S = 1  # Calls come in bursts, and waking the watcher delays one.
 _REPLY_HEAD_START_S = 0.002
 _REST_AFTER_S = 60
-_MAX_NOTES, _MAX_NOTE_CHARS = 8, 400
-_LABEL_CHARS = 500  # left free for the reply's labels and the server's notes
 
 
 class _Worker:
-    def __init__(self) -> None:
-        self._channel = Channel()
+    def __init__(self, channel: Channel, watcher: Watcher) -> None:
+        self._channel = channel
+        self._watcher = watcher
         self._machines = Machines()
-        self._running: tuple[Machine, int] | None = None
-        self._running_lock = threading.Lock()
-        self._busy = threading.Event()
-        self._sent_output: list[str] = []
-        self._last_ended = 0.0
 
     def serve(self) -> None:
         while True:
@@ -64,24 +57,6 @@ class _Worker:
                 # The next job will meet the same fault, and can report it.
                 with suppress(OSError, wasmtime.WasmtimeError):
                     self._machines.prepare_spare(job)
-
-    def watch(self) -> None:
-        """Stop a guest at its deadline, and pass on its output in case this process is lost."""
-        while self._busy.wait():
-            time.sleep(_TICK_S)
-            with self._running_lock:
-                if self._running:
-                    self._check(*self._running)
-                elif time.monotonic() > self._last_ended + _WATCH_ON_S:
-                    self._busy.clear()
-
-    def _check(self, machine: Machine, max_chars: int) -> None:
-        if time.monotonic() >= machine.deadline:
-            machine.runtime.engine.increment_epoch()
-        output = fit([machine.stdout, machine.stderr], max_chars, final=False)
-        if any(output) and output != self._sent_output:
-            self._channel.send({"output": output})
-            self._sent_output = output
 
     def _run(self, job: Job) -> None:
         try:
@@ -115,13 +90,10 @@ class _Worker:
         machine.stdin = io.BytesIO(program.stdin.encode("utf-8", "replace"))
         machine.stdout, machine.stderr = Capture(program.max_chars), Capture(program.max_chars)
         machine.files.begin_call(job.disk_mb << 20, machine.descriptors.stats)
-        machine.ask_web = self._ask_web if program.has_web else None
         machine.deadline = time.monotonic() + job.timeout_s
+        machine.ask_web = partial(self._ask_web, machine.deadline) if program.has_web else None
         machine.await_next_epoch()
-        with self._running_lock:
-            self._running = machine, max(program.max_chars - _LABEL_CHARS, program.max_chars // 2)
-            if not self._busy.is_set():
-                self._busy.set()
+        self._watcher.begin(machine, job)
         finished = timed_out = False
         try:
             outcome, finished = machine.runtime.driver.run(machine, program), True
@@ -133,15 +105,12 @@ class _Worker:
             timed_out = trap.interrupted
             outcome = Outcome(error=None if timed_out else _explain_trap(trap, machine))
         finally:
-            with self._running_lock:
-                self._running, self._sent_output, self._last_ended = None, [], time.monotonic()
-        report, images = _report(machine, job, outcome, resumed.notes)
+            self._watcher.end()
+        report, images = final_report(machine, job, outcome, resumed.notes)
         report = report._replace(finished=finished, timed_out=timed_out, resumed_call=resumed.call)
         return report, images
 
-    def _ask_web(self, requests: WebRequests) -> WebRequests:
-        assert self._running
-        deadline = self._running[0].deadline
+    def _ask_web(self, deadline: float, requests: WebRequests) -> WebRequests:
         self._channel.send({"web": requests, "within_s": deadline - time.monotonic()})
         answers: WebRequests | None = self._channel.receive()[0]["answers"]
         if answers is None:
@@ -161,32 +130,10 @@ def _explain_trap(trap: TrapError, machine: Machine) -> str:
     )
 
 
-def _report(machine: Machine, job: Job, outcome: Outcome, notes: list[str]) -> tuple[Report, bytes]:
-    gathered = harvest(machine.files, outcome, job.output_folder)
-    notes = [*notes, *gathered.notes]
-    if machine.files.filled_disk:
-        notes.append(f"The disk limit of {job.disk_mb} MB was reached (MCP_SEARCH_EXEC_DISK_MB).")
-    notes += [shorten(note, _MAX_NOTE_CHARS) for note in outcome.notes[:_MAX_NOTES]]
-    max_chars = job.program.max_chars
-    reserved = _LABEL_CHARS + sum(map(len, [*notes, *listed_files(gathered.files, max_chars)]))
-    texts = [Capture.of(text or "", max_chars) for text in (outcome.result, outcome.error)]
-    stdout, stderr, result, error = fit(
-        [machine.stdout, machine.stderr, *texts], max(max_chars - reserved, max_chars // 2)
-    )
-    report = Report(
-        stdout,
-        stderr,
-        None if outcome.result is None else result,
-        None if outcome.error is None else error,
-        notes,
-        gathered.files,
-        [(image.mime_type, len(image.data)) for image in gathered.images],
-    )
-    return report, b"".join(image.data for image in gathered.images)
-
-
 def main() -> None:
-    worker = _Worker()
+    channel = Channel()
+    watcher = Watcher(channel)
+    worker = _Worker(channel, watcher)
 
     def serve_or_exit() -> None:
         try:
@@ -197,4 +144,4 @@ def main() -> None:
 
     threading.stack_size(THREAD_STACK_BYTES)
     threading.Thread(target=serve_or_exit, daemon=True).start()
-    worker.watch()
+    watcher.run()
