@@ -10,10 +10,10 @@ from typing import Any
 
 import anyio
 
+from ..background import Background
 from ..errors import SandboxError
 from ..workers import Worker, WorkerGoneError
 from .artifacts import COMPILERS, Artifacts, Prepared
-from .background import Background
 from .job import Build
 
 logger = logging.getLogger(__name__)

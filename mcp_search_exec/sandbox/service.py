@@ -12,6 +12,7 @@ from typing import Self
 
 import anyio
 
+from ..background import Background
 from ..caller import CALL_DEADLINE_S, Caller
 from ..errors import BusyError, SandboxError
 from ..image import Image
@@ -19,7 +20,6 @@ from ..settings import DEFAULT_MAX_CHARS, PREFIX, Settings
 from ..workers import WorkerGoneError
 from . import outputs
 from .artifacts import Artifacts
-from .background import Background
 from .exchange import GRACE_S, UnloadableError, await_checkpoint, run_job
 from .execution import Execution, Request
 from .files.quota import folder_bytes

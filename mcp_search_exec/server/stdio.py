@@ -16,7 +16,6 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import aclosing, suppress
-from queue import SimpleQueue
 from typing import Any, BinaryIO, Self
 
 import anyio
@@ -28,7 +27,7 @@ from ..channel import claim_standard_streams
 from ..settings import Settings
 from ..text import describe_size
 from ..toolbox import Toolbox
-from .lines import MAX_LINE_BYTES, LineReader
+from .lines import MAX_LINE_BYTES, LineReader, LineWriter
 from .messages import UnreadableError, encode_message, read_message
 from .protocol import build_server
 from .shortcut import Shortcut
@@ -45,50 +44,29 @@ def serve(settings: Settings) -> None:
     if sys.stdin.isatty():
         logger.info("Waiting for an MCP client on standard input. For commands, use --help.")
     source, sink = claim_standard_streams()
-    output = _Output(sink)
+    output = LineWriter(sink)
     try:
         anyio.run(_serve, settings, source, output)
     finally:
-        output.finish()
+        output.close(_EXIT_DEADLINE_S)
 
 
-async def _serve(settings: Settings, source: BinaryIO, output: _Output) -> None:
+async def _serve(settings: Settings, source: BinaryIO, output: LineWriter) -> None:
     async with Toolbox(settings) as toolbox:
         server = build_server(toolbox._definitions, toolbox._call)
         server.middleware.clear()  # Its tracing costs every call, and nothing here exports it.
         toolbox._prepare_in_background()
-        await _Connection(server, Shortcut(toolbox._call, output.write_line), output).serve(source)
+        await _Connection(server, Shortcut(toolbox._call, output.write), output).serve(source)
 
 
 class _Output:
-    """The SDK's write stream. A client that is slow to read never blocks the event loop."""
+    """The SDK's write stream."""
 
-    def __init__(self, sink: BinaryIO) -> None:
-        self.unanswered: set[str] = set()
-        self._lines: SimpleQueue[bytes] = SimpleQueue()
-        self._writer = threading.Thread(target=self._write_lines, args=[sink], daemon=True)
-        self._writer.start()
-
-    def write(self, message: types.JSONRPCMessage) -> None:
-        if isinstance(message, types.JSONRPCResponse | types.JSONRPCError):
-            self.unanswered.discard(str(message.id))
-        self.write_line(encode_message(message))
-
-    def write_line(self, line: bytes) -> None:
-        self._lines.put(line + b"\n")
-
-    def finish(self) -> None:
-        self._lines.put(b"")
-        self._writer.join(_EXIT_DEADLINE_S)
-
-    def _write_lines(self, sink: BinaryIO) -> None:
-        with suppress(OSError), sink:
-            while line := self._lines.get():
-                sink.write(line)
-                sink.flush()
+    def __init__(self, write: Callable[[types.JSONRPCMessage], None]) -> None:
+        self._write = write
 
     async def send(self, item: SessionMessage, /) -> None:
-        self.write(item.message)
+        self._write(item.message)
 
     async def aclose(self) -> None:
         pass
@@ -101,14 +79,14 @@ class _Output:
 
 
 class _Connection:
-    def __init__(self, server: Server[Any], shortcut: Shortcut, output: _Output) -> None:
+    def __init__(self, server: Server[Any], shortcut: Shortcut, output: LineWriter) -> None:
         self._shortcut = shortcut
         self._server = server
         self._output = output
         self._inbox, self._received = anyio.create_memory_object_stream[SessionMessage](math.inf)
         self._tasks = anyio.create_task_group()
-        self._first_method: str | None = None  # which fixes the protocol era
-        self._has_shaken_hands = False
+        self._unanswered: dict[str, types.JSONRPCRequest] = {}  # by the SDK
+        self._has_era = False
 
     async def serve(self, source: BinaryIO) -> None:
         input_ended = anyio.Event()
@@ -116,11 +94,12 @@ class _Connection:
             async with aclosing(self._shortcut), self._tasks:
                 _on_exit_signal(self._stop)
                 options = self._server.create_initialization_options()
-                self._tasks.start_soon(self._server.run, self._received, self._output, options)
+                answers = _Output(self._write)
+                self._tasks.start_soon(self._server.run, self._received, answers, options)
                 LineReader(self._receive, input_ended.set).start(source.fileno())
                 await input_ended.wait()
                 with anyio.move_on_after(_LAST_ANSWERS_S):
-                    while self._output.unanswered or self._shortcut.is_busy:
+                    while self._unanswered or self._shortcut.is_busy:
                         await anyio.sleep(0.01)
                 self._stop()
 
@@ -138,29 +117,35 @@ class _Connection:
             if len(line) > MAX_LINE_BYTES:
                 reason = f"The message is over the limit of {describe_size(MAX_LINE_BYTES)}."
                 raise UnreadableError(types.INVALID_REQUEST, reason)
-            if self._has_shaken_hands and self._shortcut.take(line):
+            # It must not overtake an earlier call, which may be in the same session.
+            if not self._unanswered and self._shortcut.take(line):
                 return
             message = read_message(line)
         except UnreadableError as error:
-            self._output.write(error.reply)
+            self._output.write(encode_message(error.reply))
             return
         if isinstance(message, types.JSONRPCRequest):
-            self._output.unanswered.add(str(message.id))
-            if message.method == "server/discover" and self._first_method is None:
+            self._unanswered[str(message.id)] = message
+            if message.method == "server/discover" and not self._has_era:
                 self._tasks.start_soon(self._answer_probe, message)
                 return
-            self._first_method = self._first_method or message.method
+            self._has_era = True
         elif isinstance(message, types.JSONRPCNotification):
             self._notice(message)
         self._inbox.send_nowait(SessionMessage(message))
 
     def _notice(self, notification: types.JSONRPCNotification) -> None:
-        if notification.method == "notifications/initialized":
-            self._has_shaken_hands = self._first_method == "initialize"
-        elif notification.method == "notifications/cancelled":
+        if notification.method == "notifications/cancelled":
             request_id = (notification.params or {}).get("requestId")
-            self._output.unanswered.discard(str(request_id))
+            self._unanswered.pop(str(request_id), None)
             self._shortcut.cancel(request_id)
+
+    def _write(self, message: types.JSONRPCMessage) -> None:
+        if isinstance(message, types.JSONRPCResponse | types.JSONRPCError):
+            request = self._unanswered.pop(str(message.id), None)
+            if request and isinstance(message, types.JSONRPCResponse):
+                self._shortcut.follow(request, message.result)
+        self._output.write(encode_message(message))
 
     async def _answer_probe(self, probe: types.JSONRPCRequest) -> None:
         """Answer `server/discover` on a connection of its own.
@@ -175,7 +160,7 @@ class _Connection:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(self._server.run, server_input, server_output, options)
                 await requests.send(SessionMessage(probe))
-                await self._output.send(await answers.receive())
+                self._write((await answers.receive()).message)
                 requests.close()
 
 

@@ -1,4 +1,5 @@
 import json
+import os
 import random
 import re
 import signal
@@ -11,7 +12,7 @@ import pytest
 from mcp import types
 
 from mcp_search_exec.server.formats import as_mcp
-from mcp_search_exec.server.lines import MAX_LINE_BYTES, LineReader
+from mcp_search_exec.server.lines import MAX_LINE_BYTES, LineReader, LineWriter
 from mcp_search_exec.tools.tool import Definition
 from tests.support.client import COMMAND
 from tests.support.servers import (
@@ -134,11 +135,13 @@ def test_requests_piped_in_by_a_shell_are_answered_with_no_stray_output_among_th
 
 def test_cancelling_a_call_frees_the_only_worker(endless):
     with StdioServer(workers=1, max_timeout_s=600, **endless.settings) as server:
-        server.shake_hands().send(tool_call(1, "execute_code", code=endless.code, timeout_s=600))
-        endless.wait_until_started()
-        server.send(notification("cancelled", requestId=1))
-        response = server.ask(tool_call(2, "execute_code", code="6 * 7"))
-        assert (response["id"], response["result"]["isError"]) == (2, False)
+        server.shake_hands()
+        for number in (1, 3):  # The SDK has the first, and the shortcut the other.
+            server.send(tool_call(number, "execute_code", code=endless.code, timeout_s=600))
+            endless.wait_until_started()
+            server.send(notification("cancelled", requestId=number))
+            response = server.ask(tool_call(number + 1, "execute_code", code="6 * 7"))
+            assert (response["id"], response["result"]["isError"]) == (number + 1, False)
 
 
 @pytest.mark.parametrize(
@@ -191,14 +194,44 @@ def test_two_first_launches_answer_while_the_sandbox_is_being_prepared(tmp_path,
     assert not list(read_only.iterdir())
 
 
-def test_a_call_that_is_not_plain_is_left_to_the_sdk(wire):
-    malformed = wire.ask(request(1, "tools/call", name="execute_code", arguments="6 * 7"))
-    extended = wire.ask(
-        request(2, "tools/call", name="execute_code", arguments={"code": "42"}, x=1)
-    )
+@pytest.mark.parametrize("meta", [{}, MODERN_META], ids=["legacy", "modern"])
+def test_the_shortcut_answers_as_the_sdk_does_and_in_order(meta):
+    def call(id, arguments, _meta=meta, **more):
+        return request(
+            id, "tools/call", name="execute_code", arguments=arguments, _meta=_meta, **more
+        )
 
-    assert malformed["error"]["code"] == types.INVALID_PARAMS
-    assert extended["result"] == wire.ask(tool_call(3, "execute_code", code="42"))["result"]
+    with StdioServer() as server:
+        if not meta:
+            server.shake_hands()
+        for code in ("6 * 7", "1 / 0", "import matplotlib.pyplot as plt; plt.plot([1]); None"):
+            # An unknown member leaves a call to the SDK.
+            by_sdk = server.ask(call(1, {"code": code}, unknown=1))
+            assert server.ask(call(1, {"code": code})) == by_sdk
+
+        assert server.ask(call(2, "6 * 7"))["error"]["code"] == types.INVALID_PARAMS
+        other_revision = MODERN_META | {"io.modelcontextprotocol/protocolVersion": "2099-01-01"}
+        assert "error" in server.ask(call(3, {"code": "1"}, other_revision))
+
+        first = call(4, {"code": "n = 41", "session": "s"}, unknown=1)
+        server.send(first, call(5, {"code": "n + 1", "session": "s"}))
+        assert server.receive()["id"] == 4
+        assert "result:\n42" in text_of(server.receive())
+
+
+def test_lines_keep_their_order_and_never_wait_for_a_reader_that_is_slow():
+    draw = random.Random(6)
+    lines = [b"%d" % n * draw.choice([1, 1, 1, 100, 5000]) for n in range(300)]
+    reading, writing = os.pipe()
+    with os.fdopen(reading, "rb") as source:
+        writer = LineWriter(os.fdopen(writing, "wb"))
+        # The short ones alone are more than a pipe holds.
+        for batch in (lines[:3], [b"x" * 500] * 500, lines):
+            for line in batch:
+                writer.write(line)
+            assert [source.readline().rstrip() for _ in batch] == batch
+        writer.close(PATIENCE_S)
+        assert source.read() == b""
 
 
 def test_input_that_is_a_file_is_read_on_a_thread_as_on_windows(tmp_path):

@@ -21,7 +21,7 @@ class Background:
 
     def start(
         self, work: Callable[[*_Arguments], Awaitable[object]], *arguments: *_Arguments
-    ) -> None:
+    ) -> anyio.CancelScope:
         scope = anyio.CancelScope()
 
         async def run() -> None:
@@ -29,11 +29,12 @@ class Background:
                 with scope:
                     await work(*arguments)
             except Exception:
-                logger.exception("A background task of the sandbox failed")
+                logger.exception("A background task failed")
 
         task = asyncio.create_task(run())
         self._scopes[task] = scope
         task.add_done_callback(self._scopes.pop)
+        return scope
 
     async def aclose(self) -> None:
         with anyio.CancelScope(shield=True):
