@@ -60,7 +60,8 @@ async def await_checkpoint(worker: Worker, session: Session) -> bool:
     """Wait for the worker to finish with the session. Gives whether it wrote a checkpoint."""
     if worker.alive:
         with anyio.move_on_after(_SAVE_S), suppress(WorkerGoneError):
-            message, _ = await worker.receive()
+            while "saved" not in (message := (await worker.receive())[0]):
+                pass  # What is printed after the reply has no reader.
             session.size = message["size"]
             return bool(message["saved"])
     await worker.stop()

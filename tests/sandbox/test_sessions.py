@@ -151,6 +151,22 @@ async def test_an_earlier_calls_stream_settings_do_not_last(python):
     assert (await python("print(input())", stdin="é")).text.startswith("stdout:\né\n")
 
 
+async def test_a_finalizer_that_hangs_after_the_reply_costs_only_that_calls_variables():
+    hanging = """import sys
+class Stream:
+    def __del__(self):
+        print("unheard")
+        while True: pass
+n, sys.stdin = 2, Stream()"""
+    async with connect(workers=1) as server:
+        await server.python("n = 1", session="s")
+        assert not (await server.python(hanging, session="s")).is_error
+        after = await server.python("n", session="s")
+
+    assert after.text.startswith("result:\n1\n")
+    assert "variables from call 2 could not be restored" in after.text
+
+
 async def test_the_monotonic_clock_never_runs_backwards(server, python):
     await python("import time; before = time.monotonic()")
     await push_out(server)

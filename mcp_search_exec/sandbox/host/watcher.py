@@ -25,7 +25,9 @@ class Watcher:
         self._sent_output: list[str] = []
         self._last_ended = 0.0
 
-    def begin(self, machine: Machine, job: Job) -> None:
+    def begin(self, machine: Machine, job: Job, timeout_s: float) -> None:
+        machine.deadline = time.monotonic() + timeout_s
+        machine.await_next_epoch()
         with self._lock:
             self._running = machine, job
             if not self._awake.is_set():

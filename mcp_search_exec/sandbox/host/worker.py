@@ -2,7 +2,7 @@
 
 From the server:  {"run": job}, {"warm": job}, {"answers": [...]}
 To the server:    {"output"} and {"web", "within_s"} while a job runs; then {"report"}, and in a
-                  session {"saved", "size"}; or only {"unloadable", "damaged"}
+                  session {"output"} and {"saved", "size"}; or only {"unloadable", "damaged"}
 """
 
 from __future__ import annotations
@@ -34,6 +34,7 @@ from .watcher import Watcher
 
 _REPLY_HEAD_START_S = 0.002
 _REST_AFTER_S = 60
+_TIDY_S = 5
 
 
 class _Worker:
@@ -75,7 +76,7 @@ class _Worker:
             shutil.rmtree(job.folder, ignore_errors=True)
             return
         saved = False
-        if report.finished:
+        if report.finished and self._tidy(machine, job):
             self._machines.keep(machine, job)
             # With the disk full, the older checkpoint stands; a call that falls back on it is told.
             with suppress(OSError):
@@ -90,10 +91,8 @@ class _Worker:
         machine.stdin = io.BytesIO(program.stdin.encode("utf-8", "replace"))
         machine.stdout, machine.stderr = Capture(program.max_chars), Capture(program.max_chars)
         machine.files.begin_call(job.disk_mb << 20, machine.descriptors.stats)
-        machine.deadline = time.monotonic() + job.timeout_s
+        self._watcher.begin(machine, job, job.timeout_s)
         machine.ask_web = partial(self._ask_web, machine.deadline) if program.has_web else None
-        machine.await_next_epoch()
-        self._watcher.begin(machine, job)
         finished = timed_out = False
         try:
             outcome, finished = machine.runtime.driver.run(machine, program), True
@@ -109,6 +108,19 @@ class _Worker:
         report, images = final_report(machine, job, outcome, resumed.notes)
         report = report._replace(finished=finished, timed_out=timed_out, resumed_call=resumed.call)
         return report, images
+
+    def _tidy(self, machine: Machine, job: Job) -> bool:
+        """Whether the guest is still fit to keep. Tidying can run the program's finalizers."""
+        machine.stdout = machine.stderr = Capture(1)
+        machine.ask_web = None
+        self._watcher.begin(machine, job, _TIDY_S)
+        try:
+            machine.runtime.driver.tidy(machine)
+        except (DeadlineError, ExitError, TrapError):
+            return False
+        finally:
+            self._watcher.end()
+        return True
 
     def _ask_web(self, deadline: float, requests: WebRequests) -> WebRequests:
         self._channel.send({"web": requests, "within_s": deadline - time.monotonic()})

@@ -93,6 +93,9 @@ class JavaScriptDriver:
                 notes.append('This looks like TypeScript: set language to "typescript".')
         return Outcome(result, error and _with_limit(error, program), notes)
 
+    def tidy(self, machine: Machine) -> None:
+        """Each run begins by resetting the little that needs it."""
+
 
 def _is_typescript(machine: Machine, program: Program) -> bool:
     """Whether code that was sent as JavaScript parses once its types are removed."""

@@ -93,6 +93,9 @@ class PythonDriver:
         finally:
             rescue_stdout(machine, machine.anchors["stdout"])
 
+    def tidy(self, machine: Machine) -> None:
+        self._request(machine, "tidy")
+
     def _request(self, machine: Machine, name: str, *arguments: object) -> tuple[Any, bytes]:
         try:
             _turn(machine, json.dumps([name, *arguments]))

@@ -108,9 +108,6 @@ def _refresh() -> None:
 def _run(fields: dict[str, object]) -> None:
     vars(call.program).update(fields)
     call.number += 1
-    if call.number > 1:
-        streams.reopen()
-        warnings._filters_mutated()  # so that a warning from an earlier call can appear again
     result, error = _attempt(_evaluate)
     for finish in threads.finish, _run_exit_handlers, charts.end_call:
         _, later_error = _attempt(finish)
@@ -186,12 +183,19 @@ def _flush_files() -> None:
     door.answer(notes)
 
 
+def _tidy() -> None:
+    streams.reopen()
+    warnings._filters_mutated()  # so that a warning from this call can appear in the next
+    door.answer(None)
+
+
 _REQUESTS = {
     "set_up": _set_up,
     "preload": _preload,
     "refresh": _refresh,
     "run": _run,
     "flush_files": _flush_files,
+    "tidy": _tidy,
 }
 
 
