@@ -12,7 +12,7 @@ from typing import Any, Self, TypeVar
 from .backend import open_backend
 from .cache.cache import Cache
 from .caller import Caller
-from .errors import InputError, SettingsError, ToolError
+from .errors import BusyError, InputError, SettingsError, ToolError
 from .fetch.fetcher import Fetcher
 from .fetch.page import Page
 from .net import Client
@@ -28,7 +28,7 @@ from .tools.code_web import CodeWeb
 from .tools.execute_code import ExecuteCode
 from .tools.fetch_page import FetchPage
 from .tools.page_content import add_content
-from .tools.tool import Definition, Reply, Tool
+from .tools.tool import Definition, Refusal, Reply, Tool
 from .tools.web_search import WebSearch
 
 logger = logging.getLogger(__name__)
@@ -187,6 +187,8 @@ class Toolbox:
                 offered = ", ".join(self._tools)
                 raise InputError(f"There is no tool {shorten(name, 60)!r}. Tools: {offered}.")
             reply = await self._tools[name].call(_as_mapping(arguments), caller)
+        except BusyError as error:
+            return Refusal(str(error))
         except ToolError as error:
             reply = Reply(str(error), is_error=True)
         except Exception:

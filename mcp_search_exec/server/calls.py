@@ -11,7 +11,7 @@ import anyio
 
 from ..caller import Caller
 from ..toolbox import Toolbox
-from ..tools.tool import Reply
+from ..tools.tool import Refusal, Reply
 from .metrics import Metrics
 
 logger = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ class Calls:
     ) -> Reply:
         if reason := self._reason_to_refuse(caller.user):
             self._record(name, caller, "refused", 0)
-            return Reply(f"{reason} This call was not started; try again shortly.", is_error=True)
+            return Refusal(f"{reason} This call was not started; try again shortly.")
         started = time.perf_counter()
         outcome = "cancelled"
         scope = anyio.CancelScope()
@@ -51,7 +51,7 @@ class Calls:
         try:
             with scope:
                 reply = await self._toolbox._call(name, arguments, caller)
-                outcome = "error" if reply.is_error else "ok"
+                outcome = _outcome(reply)
                 return reply
             return Reply("The server was shut down before this call ended.", is_error=True)
         finally:
@@ -72,3 +72,9 @@ class Calls:
         self._metrics.record_call(tool, outcome, seconds)
         user = caller.user[:8] or "-"
         logger.info("call tool=%s user=%s outcome=%s ms=%.1f", tool, user, outcome, seconds * 1000)
+
+
+def _outcome(reply: Reply) -> str:
+    if isinstance(reply, Refusal):
+        return "refused"
+    return "error" if reply.is_error else "ok"

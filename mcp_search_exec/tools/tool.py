@@ -34,6 +34,13 @@ class Reply:
     is_error: bool = False
 
 
+@dataclass(frozen=True)
+class Refusal(Reply):
+    """The reply to a call that was not started, which metrics count apart from failures."""
+
+    is_error: bool = True
+
+
 class Tool(Protocol):
     @property
     def definition(self) -> Definition: ...

@@ -13,6 +13,7 @@ from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from prometheus_client.parser import text_string_to_metric_families
 
+from mcp_search_exec.sandbox.service import MAX_QUEUED_PER_USER
 from mcp_search_exec.server.calls import MAX_CALLS_PER_USER
 from mcp_search_exec.server.routes import MAX_BODY_BYTES
 from tests.support.client import Connection
@@ -222,6 +223,20 @@ async def test_cancelling_a_call_frees_the_only_worker(solo, route, mode):
         assert "42" in (await client.python("6 * 7")).text
     assert cancelled() == earlier + 1
     assert metric(solo, "queue_depth") == 0
+
+
+async def test_a_call_that_the_sandbox_has_no_room_for_counts_as_refused(endless):
+    settings = {"workers": 1, "max_timeout_s": 600, **endless.settings}
+    with HttpServer(**settings) as server:
+        async with connect(server, ALICE) as client, anyio.create_task_group() as flood:
+            for _ in range(1 + MAX_QUEUED_PER_USER):
+                flood.start_soon(lambda: client.python(endless.code, timeout_s=600))
+            await anyio.to_thread.run_sync(
+                wait_until, lambda: metric(server, "calls_in_progress") == 1 + MAX_QUEUED_PER_USER
+            )
+            assert "busy" in (await client.python("1")).text
+            assert metric(server, "calls_total", tool="execute_code", outcome="refused") == 1
+            flood.cancel_scope.cancel()
 
 
 async def test_a_flood_from_one_user_is_refused_while_another_is_served(team):
