@@ -6,12 +6,14 @@ import sys
 
 import anyio
 import pytest
+import wasmtime
 from filelock import FileLock
 
 from mcp_search_exec import SandboxError, Settings, Toolbox
 from mcp_search_exec.sandbox import service
 from mcp_search_exec.sandbox.artifacts import Artifacts
 from mcp_search_exec.sandbox.guests import JAVASCRIPT
+from mcp_search_exec.sandbox.host.machine import Runtime
 from tests.support.client import connect
 from tests.support.sandbox import borrow_build
 
@@ -135,6 +137,17 @@ async def test_a_module_that_will_not_load_is_compiled_again(cache):
     overwrite_unnoticed(cache / "sandbox")
     async with Toolbox(Settings(cache_dir=cache)) as tools:
         assert (await tools.execute("6 * 7", language="js")).result == "42"
+
+
+async def test_a_module_that_cannot_be_mapped_is_read(cache, monkeypatch):
+    def refuse(engine, path):  # as on a disk mounted `noexec`
+        raise wasmtime.WasmtimeError("unable to make memory executable")
+
+    monkeypatch.setattr(wasmtime.Module, "deserialize_file", refuse)
+    build = Artifacts(cache, JAVASCRIPT, None).find_build().build
+    runtime = Runtime(JAVASCRIPT, build.compiler, build.modules, build.files)
+
+    assert "eval_code" in runtime.module("main").signatures
 
 
 async def test_a_guest_file_with_the_wrong_hash_is_never_compiled(tmp_path):

@@ -7,6 +7,7 @@ import json
 import math
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -36,6 +37,16 @@ class DamagedModuleError(OSError):
     """wasmtime will not load a compiled module."""
 
 
+def _load(engine: wasmtime.Engine, path: str) -> wasmtime.Module:
+    with suppress(wasmtime.WasmtimeError):
+        return wasmtime.Module.deserialize_file(engine, path)
+    # On a disk mounted `noexec` the file cannot be mapped, so each worker holds a copy.
+    try:
+        return wasmtime.Module.deserialize(engine, Path(path).read_bytes())
+    except wasmtime.WasmtimeError as error:
+        raise DamagedModuleError(str(error)) from error
+
+
 class Runtime:
     """A guest's compiled modules, with its driver."""
 
@@ -50,10 +61,7 @@ class Runtime:
 
     def module(self, name: str) -> LinkedModule:
         if name not in self._linked:
-            try:
-                compiled = wasmtime.Module.deserialize_file(self.engine, self.module_paths[name])
-            except wasmtime.WasmtimeError as error:
-                raise DamagedModuleError(str(error)) from error
+            compiled = _load(self.engine, self.module_paths[name])
             self._linked[name] = LinkedModule(self.engine, compiled, self._find_import)
         return self._linked[name]
 
