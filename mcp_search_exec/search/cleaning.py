@@ -18,6 +18,8 @@ _HIDDEN_HTML = re.compile(r"<(script|style)\b[^<>]*>[^<]*</\1>|<!--[^<>]*-->", r
 _TAG = re.compile(r"<(/?)([a-z][a-z\d]*)(\s+[\w-]+=[^<>]*+)?\s*/?>", re.IGNORECASE)
 _EMPHASIS_TAGS = {"b", "strong", "em", "mark", "wbr"}
 _INLINE_TAGS = {*_EMPHASIS_TAGS, "a", "i", "u", "span", "code", "font", "sub", "sup", "small"}
+# Unmarked, 10 to the 6th would read 106.
+_POWER = re.compile(r"<sup>([-+\u2212]?\d+|[a-z])</sup>", re.IGNORECASE)
 _TAG_AS_TOPIC = re.compile(r":| (?:tag|element)")
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][\da-fA-F]{1,6}|[a-zA-Z][a-zA-Z\d]{1,30});")
 # Narrow on purpose: `2**8`, `**kwargs`, `C# 12` and `handlers[i](x)` are not Markdown.
@@ -72,6 +74,7 @@ class Cleaner:
             return ""
         text = self.redact(str(raw))[:_MAX_RAW_CHARS]
         if "<" in text:
+            text = _POWER.sub(r"^\1", text)
             text = _without_tags(_HIDDEN_HTML.sub(" ", text))
         for pattern, replacement in _MARKDOWN:
             text = pattern.sub(replacement, text)

@@ -29,6 +29,7 @@ _AD = re.compile(
     r"|(?:\w+\.)?bing\.com/acli?c?k|(?:\w+\.)?baidu\.com/baidu\.php|ad\.doubleclick\.net/.*"
 )
 _TRACKER = re.compile(r"(?:utm_\w+|gclid|fbclid|msclkid|srsltid)=")
+_DOMAIN_WORD = re.compile(r"[^\s;|\uff0c\uff1b、]+")
 _SCHEME = re.compile(r"[a-z]+:", re.IGNORECASE)
 _HOST = re.compile(r"[\w-]+(?:\.[\w-]+)*|[\da-f:]+", re.ASCII)
 
@@ -72,7 +73,7 @@ def is_within(url: str, domains: Iterable[str]) -> bool:
 
 def read_domains(argument: str, typed: list[str]) -> tuple[tuple[str, ...], list[str]]:
     """Bare domains from the likes of `https://www.a.org/` and `*.a.org`, and notes."""
-    words = [word for item in typed for word in item.split()]
+    words = [word for word in _DOMAIN_WORD.findall(" ".join(typed)) if word.lower() != "or"]
     if len(words) > MAX_DOMAINS:
         raise InputError(f"{argument} takes at most {MAX_DOMAINS} domains, not {len(words)}.")
     domains, had_path = set(), False

@@ -70,6 +70,16 @@ class Listing:
         self.places += [None] * (self.depth - len(self.places))
         self.places.append(dict(vars(result)))
 
+    def follow(self, earlier: Listing, shown: int) -> None:
+        """Take over from another provider, whose first `shown` places are on earlier pages."""
+        if not (kept := earlier.places[:shown]):
+            return
+        seen = {identity(row["url"]) for row in kept if row}
+        new = [row for row in self.places if row and identity(row["url"]) not in seen]
+        self.places = [*kept, *new]
+        self.ignored = sorted({*self.ignored, *earlier.ignored})
+        self.note(f"{self.provider} took over from {earlier.provider} after result {len(kept)}.")
+
     def note(self, note: str) -> None:
         if note and note not in self.notes:
             self.notes.append(note)

@@ -15,6 +15,7 @@ _TAG = re.compile(r"([a-z]{2,3})(?:-([a-z]{4}))?(?:-([a-z]{2}|\d{3}))?")
 _ANY = ("", "all", "any", "auto", "none", "null", "global", "worldwide")
 _LANGUAGE_ALIASES = {"cn": "zh-cn", "jp": "ja", "中文": "zh"}
 _COUNTRY_ALIASES = {"UK": "GB", "USA": "US", "UAE": "AE", "TURKEY": "TR", "中国": "CN"}
+_COUNTRY_ALIASES |= {"HONG KONG": "HK", "KOREA": "KR", "UNITED STATES OF AMERICA": "US"}
 _CHINESE_REGIONS = {"hans": "cn", "hant": "tw"}
 
 

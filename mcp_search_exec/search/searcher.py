@@ -24,7 +24,7 @@ from .sources import Source
 
 _NAMESPACE = "search"
 # Raise it when `Listing` or the cleaning changes, so that old entries are not read.
-_CACHE_VERSION = 2
+_CACHE_VERSION = 3
 _NEWS_TTL_SHARE = 1 / 6
 _NEWS_MAX_TTL_S = 600
 
@@ -93,6 +93,8 @@ class Searcher:
 
         failover = self._failover(search, begun)
         if listing := await failover.run():
+            if begun and begun is not listing:
+                listing.follow(begun, search.offset)
             if search.page_of(listing):
                 ttl_s = listing.gathered_at + self._ttl_s(search.query) - time.time()
                 await self._cache.put(_NAMESPACE, key, vars(listing), ttl_s)

@@ -120,13 +120,26 @@ async def titles_on_pages(tools, *pages):
 
 async def test_a_short_first_page_is_not_taken_for_the_last(rig):
     rig.add("serper", serper_pages(hits(3), hits(13)[3:]))
-    pages = await titles_on_pages(await rig.open(), 1, 2, 1)
-    assert pages == [[1, 2, 3], [4, 5, 6, 7, 8], [1, 2, 3]]
+    pages = await titles_on_pages(await rig.open(cache_ttl_s=0), 1, 2)
+    assert pages == [[1, 2, 3, 4, 5], [6, 7, 8, 9, 10]]
 
 
-async def test_no_result_is_lost_after_a_page_that_cleaning_left_short(rig):
-    rig.add("tavily", hits(1) + hits(20))
-    assert await titles_on_pages(await rig.open(), 1, 2) == [[1, 2, 3, 4], [5, 6, 7, 8, 9]]
+async def test_no_result_is_lost_after_a_page_that_a_filter_left_short(rig):
+    rig.add("serper", hits(2) + hits(22, "other.org") + hits(9)[2:])
+    tools = await rig.open()
+    pages = [await tools.search("q", page=page, exclude_domains="other.org") for page in (1, 2)]
+    assert [[hit.url for hit in page.results] for page in pages] == [
+        [hit.url for hit in part] for part in (hits(2), hits(7)[2:])
+    ]
+
+
+async def test_a_provider_that_takes_over_neither_repeats_nor_skips(rig):
+    rig.add("tavily", in_turn(Response(tavily_body(hits(5))), Response("", 432)))
+    rig.add("exa", [hits(30)[number - 1] for number in (9, 2, 8, 7, 6, 1, 3, *range(10, 30))])
+    tools = await rig.open()
+    pages = await titles_on_pages(tools, 1, 2, 3)
+    assert pages == [[1, 2, 3, 4, 5], [9, 8, 7, 6, 10], [11, 12, 13, 14, 15]]
+    assert (await tools.search("q")).notes == ("exa took over from tavily after result 5.",)
 
 
 async def test_pages_past_a_known_end_cost_no_request(rig):

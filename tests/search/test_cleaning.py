@@ -15,6 +15,7 @@ from mcp_search_exec.search.locales import read_country, read_language
     [
         ("a <b>bold</b>er<br>line", "a bolder line"),
         ('<p>one</p><p>two <img src="x.png"></p><script>x()</script>', "one two"),
+        ("10<sup>6</sup> on the 1<sup>st</sup>", "10^6 on the 1st"),
         ("cut <strong>short", "cut short"),
         ("&lt;b&gt; &amp; &#x4e2d;&nbsp;&quot;", '<b> & 中 "'),
         ("# Head\n**bold** [link](https://a.org/x_(y)) ![alt](a.png)", "Head bold link"),
@@ -121,6 +122,11 @@ def test_domains_are_read_as_models_type_them():
         read_domains("include_domains", ["a*b"])
 
 
+@pytest.mark.parametrize("between", ["; ", "、", "\uff0c", " OR ", " | "])
+def test_domains_may_be_parted_in_other_ways_than_by_commas(between):
+    assert read_domains("include_domains", [f"a.org{between}b.org"])[0] == ("a.org", "b.org")
+
+
 @pytest.mark.parametrize("word", ["pinterest", "BBC", "x", "site:reddit"])
 def test_a_sites_name_is_not_taken_for_a_domain(word):
     with pytest.raises(InputError, match="must list domains"):
@@ -148,3 +154,4 @@ def test_locales_are_read_as_models_type_them():
     languages = ["ZH_cn", "zh-Hant", "German", "Simplified Chinese", "es-419", "auto"]
     assert [*map(read_language, languages)] == ["zh-CN", "zh-TW", "de", "zh-CN", "es", None]
     assert [*map(read_country, ["us", "UK", "germany", "ALL"])] == ["US", "GB", "DE", None]
+    assert [*map(read_country, ["Hong Kong", "Korea"])] == ["HK", "KR"]

@@ -75,6 +75,16 @@ async def test_pages_neither_overlap_nor_leave_gaps(start):
     assert len(server.requests) == 1
 
 
+async def test_pages_are_full_and_in_step_when_cleaning_removes_results(start):
+    ad = Hit("Buy", "https://www.google.com/aclk?sa=L")
+    _, tools = await start([*hits(2), ad, *hits(1), *hits(3, "other.org"), *hits(30)[2:]])
+    for fresh, size in ((False, 1), (False, 3), (True, 4)):
+        asked = {"num_results": size, "fresh": fresh, "exclude_domains": ["other.org"]}
+        pages = [await tools.search("q", page=page, **asked) for page in (1, 2, 3)]
+        assert [url for page in pages for url in urls(page.results)] == urls(hits(3 * size))
+        assert [note for page in pages for note in page.notes] == []
+
+
 async def test_a_page_past_the_end_says_how_many_results_there_are(start):
     _, tools = await start(hits(7))
     found = await tools.search("q", page=3)
@@ -106,10 +116,11 @@ async def test_results_that_a_filter_removed_are_not_shown_as_a_true_miss(start)
         assert found.notes == (f"{argument} was applied to {found.provider}'s top results only.",)
 
 
-async def test_a_default_search_that_finds_little_costs_one_request(start):
+async def test_a_search_that_finds_little_asks_again_only_if_the_end_is_not_stated(start):
     server, tools = await start(hits(3))
-    assert len((await tools.search("q")).results) == 3
-    assert len(server.requests) == 1
+    found = await tools.search("q")
+    assert len(found.results) == 3
+    assert len(server.requests) == (2 if found.provider in ("serper", "searxng") else 1)
 
 
 async def test_a_provider_that_repeats_unwanted_results_is_not_asked_on(rig):
@@ -225,6 +236,7 @@ def test_failures_are_sorted_by_each_providers_own_signals(name, status, body, k
         ("tavily", {"results": [], "answer": "42"}, "42"),
         ("serper", {"organic": [], "answerBox": {"answer": "42"}}, "42"),
         ("serpapi", {"answer_box": [{"result": 42}]}, "42"),
+        ("serpapi", {"answer_box": {"snippet": "Steps:", "list": ["a", "b"]}}, "Steps: a … b"),
         ("searchapi", {"knowledge_graph": {"title": "A", "description": "b"}}, "A: b"),
         ("searxng", {"results": [], "answers": ["42"]}, "42"),
         ("searxng", {"results": [], "answers": [{"weather": {}}, {"answer": "42"}]}, "42"),

@@ -10,7 +10,7 @@ from ...errors import ProviderError, SettingsError
 from ..locales import bare_language, is_traditional_chinese
 from ..provider import Ability, ProviderPage, ProviderResponse, SearchQuery
 from .base import BuiltIn
-from .replies import dig, first_text, may_have_more, read_results, titled, unreadable, whole_number
+from .replies import dig, first_text, read_results, titled, unreadable, whole_number
 from .requests import LOCALE, covering_span, exact_span
 
 _ENGINES = ("google", "bing", "baidu")
@@ -65,7 +65,7 @@ class Relay(BuiltIn):
             items, url="link", snippet=("snippet",), published=("iso_date", "published_at", "date")
         )
         paging = dig(data, "serpapi_pagination") or dig(data, "pagination")
-        more = first_text(paging, "next", "next_link") if paging else may_have_more(query, results)
+        more = first_text(paging, "next", "next_link") if paging else results
         return ProviderPage(
             results,
             answer=answer,
@@ -90,6 +90,8 @@ def _stories(item: Any) -> list[Any]:
 def direct_answer(box: Any, graph: Any) -> str:
     box = dig(box, 0) if isinstance(box, list) else box
     answer = first_text(box, "answer", "result", "snippet")
+    # The snippet of a list is only its lead-in, such as "Steps:".
+    answer = " ".join(filter(None, (answer, first_text(box, "list"))))
     return answer or titled(first_text(graph, "title"), first_text(graph, "description"))
 
 

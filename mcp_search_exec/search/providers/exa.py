@@ -8,8 +8,9 @@ from ...errors import ProviderError
 from ..provider import ProviderPage, ProviderRequest, ProviderResponse, SearchQuery
 from .base import BuiltIn
 from .replies import dig, first_text, read_results
-from .requests import DOMAINS, fields
+from .requests import DOMAINS, count_to_ask, fields, larger_count
 
+_MAX_RESULTS = 100
 _CATEGORIES = {"news": "news", "finance": "financial report"}
 
 
@@ -27,7 +28,7 @@ class Exa(BuiltIn):
             # Results have no text unless it is asked for.
             {"contents": {"highlights": True}, "type": "auto", "moderation": True},
             query=query.text,
-            numResults=min(query.count, 100),
+            numResults=count_to_ask(query, _MAX_RESULTS),
             type="deep" if query.search_depth == "advanced" else None,
             category=_CATEGORIES.get(query.topic),
             startPublishedDate=since and f"{since:%Y-%m-%dT%H:%M:%S}.000Z",
@@ -49,4 +50,8 @@ class Exa(BuiltIn):
             snippet=("highlights", "summary", "text"),
             published=("publishedDate",),
         )
-        return ProviderPage(results, metadata={"request_id": first_text(data, "requestId")})
+        return ProviderPage(
+            results,
+            next_cursor=larger_count(query, len(results), _MAX_RESULTS),
+            metadata={"request_id": first_text(data, "requestId")},
+        )

@@ -10,7 +10,9 @@ from ..dates import days_ago
 from ..provider import ProviderPage, ProviderRequest, ProviderResponse, SearchQuery
 from .base import BuiltIn
 from .replies import dig, first_text, read_results
-from .requests import fields, unless
+from .requests import count_to_ask, fields, larger_count, unless
+
+_MAX_RESULTS = 50
 
 
 class Keenable(BuiltIn):
@@ -23,12 +25,13 @@ class Keenable(BuiltIn):
 
     def request(self, query: SearchQuery) -> ProviderRequest:
         site = query.include_domains[0] if len(query.include_domains) == 1 else None
+        # It takes one site. Several are filtered afterwards, from as many results as it gives.
+        several = query.include_domains and not site
         body = fields(
             query,
             {},
             query=query.text,
-            # It takes one site. Several are filtered afterwards, from as many results as it gives.
-            max_results=50 if query.include_domains and not site else min(query.count, 50),
+            max_results=_MAX_RESULTS if several else count_to_ask(query, _MAX_RESULTS),
             site=site,
             published_after=query.days and days_ago(query.days).isoformat(),
         )
@@ -46,14 +49,13 @@ class Keenable(BuiltIn):
             reset = response.headers.get("x-ratelimit-reset", "")
             raise ProviderError("too_fast", retry_after_s=_seconds_until(reset))
         response.raise_for_status(first_text(data, "message", "error"))
-        return ProviderPage(
-            read_results(
-                dig(data, "results"),
-                url="url",
-                snippet=("snippet", "description"),
-                published=("published_at",),
-            )
+        results = read_results(
+            dig(data, "results"),
+            url="url",
+            snippet=("snippet", "description"),
+            published=("published_at",),
         )
+        return ProviderPage(results, next_cursor=larger_count(query, len(results), _MAX_RESULTS))
 
 
 def _seconds_until(timestamp: str) -> float | None:

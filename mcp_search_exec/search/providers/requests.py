@@ -15,12 +15,24 @@ DOMAINS: tuple[Ability, ...] = ("include_domains", "exclude_domains")
 _SPANS = {"day": (1, 1), "week": (7, 7), "month": (30, 31), "year": (365, 366)}
 # Google reads only the first 32 words of a query.
 _MAX_SITE_OPERATORS = 10
+_LEAST_FOLLOW_UP = 10
 
 
 def fields(query: SearchQuery, defaults: Mapping[str, Any], /, **asked: Any) -> dict[str, Any]:
     """Our defaults, under the user's parameters, under what this search asks for."""
     given = {name: value for name, value in asked.items() if value is not None}
     return {**defaults, **query.params, **given}
+
+
+def count_to_ask(query: SearchQuery, most: int) -> int:
+    """For a provider without pages, whose cursor is a larger count (see `larger_count`)."""
+    return min(max(query.count, int(query.cursor or 0)), most)
+
+
+def larger_count(query: SearchQuery, received: int, most: int) -> int | None:
+    """The cursor after a full reply. Asking for more makes up for what cleaning removes."""
+    asked = count_to_ask(query, most)
+    return max(2 * asked, _LEAST_FOLLOW_UP) if received == asked < most else None
 
 
 def unless(**applied: object) -> list[Ability]:

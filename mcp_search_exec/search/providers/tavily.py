@@ -11,8 +11,18 @@ from ..provider import ProviderPage, ProviderRequest, ProviderResponse, SearchQu
 from .base import BuiltIn
 from .engines import google_language
 from .replies import dig, first_text, read_results, titled, whole_number
-from .requests import DOMAINS, LOCALE, cut_to_fit, exact_span, fields, unless
+from .requests import (
+    DOMAINS,
+    LOCALE,
+    count_to_ask,
+    cut_to_fit,
+    exact_span,
+    fields,
+    larger_count,
+    unless,
+)
 
+_MAX_RESULTS = 20
 _COUNTRIES = """
 AD AE AF AL AM AO AR AT AU AZ BA BB BD BE BF BG BH BI BJ BN BO BR BS BT BW BY BZ CA CF CG CH CL CM
 CN CO CR CU CV CY CZ DE DJ DK DO DZ EC EE EG ER ES ET FI FJ FR GA GB GE GH GM GN GQ GR GT HN HR HT
@@ -39,7 +49,7 @@ class Tavily(BuiltIn):
             query,
             {"topic": "general", "search_depth": "basic", "include_answer": True},
             query=wording.text,
-            max_results=min(query.count, 20),
+            max_results=count_to_ask(query, _MAX_RESULTS),
             topic=None if query.topic == "general" else query.topic,
             search_depth=None if query.search_depth == "basic" else query.search_depth,
             language=google_language(query.language),
@@ -74,6 +84,7 @@ class Tavily(BuiltIn):
         return ProviderPage(
             results,
             answer=first_text(data, "answer"),
+            next_cursor=larger_count(query, len(results), _MAX_RESULTS),
             metadata={"request_id": first_text(data, "request_id")},
         )
 
