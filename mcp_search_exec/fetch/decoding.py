@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import codecs
+import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from .kinds import is_html, wide_encoding
+from .kinds import is_html, is_json, wide_encoding
 
 # Browsers read each of these labels as a larger encoding that contains it.
 _SUPERSETS = {
@@ -50,6 +51,7 @@ _DETECTABLE = [
 _CHARSET = r"""charset\s*=\s*["']?\s*([\w:.-]+)"""
 _META = re.compile(r"<!--.*?(?:-->|\Z)|<script\b.*?(?:</script|\Z)|(<meta\s[^<>]*)", re.I | re.S)
 _XML_DECLARATION = re.compile(r"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w:.-]+)""")
+_JSON_ESCAPES = re.compile(r"\\\\|(?:\\u(?!00[0-7])[0-9a-fA-F]{4})+")
 _HEAD_BYTES = 1 << 16
 _SAMPLE_BYTES = 1 << 15
 
@@ -74,6 +76,16 @@ def decode(body: bytes, content_type: str) -> tuple[str, list[str]]:
     codec = "iso2022_jp_ext" if is_jis else _detect(body)
     text, notes = _decode_as(body, codec)
     return text, [f"The page does not state its true encoding; {codec} is a guess.", *notes]
+
+
+def unescape_json(text: str) -> str:
+    """The same JSON with its letters written out: escaped Chinese is costly and hard to read."""
+
+    def write_out(escapes: re.Match[str]) -> str:
+        letters: str = json.loads(f'"{escapes[0]}"')
+        return letters if letters.isprintable() and min(letters) > "\x7f" else escapes[0]
+
+    return _JSON_ESCAPES.sub(write_out, text) if "\\u" in text and is_json(text) else text
 
 
 def _decode_as(body: bytes, codec: str) -> tuple[str, list[str]]:

@@ -9,6 +9,8 @@ from urllib.parse import urljoin
 from lxml import etree
 from lxml.html import HtmlElement, HTMLParser
 
+from . import notation
+
 MAX_DEPTH = 2048  # libxml2's limit
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 JSON_LD = "//script[@type='application/ld+json']/text()"
@@ -31,20 +33,31 @@ _CONTROL_REFERENCE = re.compile(
     r"|x0*(?:[1-8bcef]|1[\da-f]|fff[ef])(?![\da-f]));?",
     re.IGNORECASE,
 )
+_SOFT_HYPHEN = re.compile("\xad|&shy;|&#173;")  # unseen, but a query would miss the word
 _DOCUMENT_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 # Sort keys and line numbers would run into the text. Hidden blocks stay: many are tabs or answers.
+_HIDDEN = "[@hidden or contains(translate(@style, ' ', ''), 'display:none')]"
 _UNSEEN = (
-    ".//span[@hidden or contains(translate(@style, ' ', ''), 'display:none')][not(.//p)]",
+    f".//span{_HIDDEN}[not(.//p)]",
+    f".//*[self::td or self::th]{_HIDDEN}[not(@colspan or .//p or .//table)]",
+    f".//td[text()[normalize-space()]]/div{_HIDDEN}",
+    ".//td[@class='gutter' or @class='rouge-gutter gl'][..//pre]",
+    # A copy for the eye, beside the one for screen readers.
+    ".//span[@aria-hidden='true'][preceding-sibling::*[1][contains(@class, 'offscreen')]"
+    "[normalize-space()]]",
+    ".//span[@class='mw-editsection']",
     ".//*[self::span or self::td][@class='linenos' or @class='lineno']",
     ".//span[@class='ln' or @class='line-number' or contains(@class, 'linenumber')][ancestor::pre]",
     ".//button[ancestor::pre]",
 )
+_KEEPS_LINES = re.compile(r"white-?space(:\s*|-)pre-(wrap|line)")
 _TABLE_ROLES = {"table": "table", "grid": "table", "row": "tr", "cell": "td", "gridcell": "td"}
 _TABLE_ROLES |= {"columnheader": "th", "rowheader": "th"}
-_HAS_TEXT = etree.XPath("boolean(.//text()[normalize-space()][not(ancestor::svg)])")
-_LABELS = etree.XPath(".//@alt | .//@aria-label | .//@title | .//svg/title/text()")
 _BOXES = ("span", "a", "label", "time", "small", "data", "button")
 _RUNNING_TEXT = ("p", *HEADINGS)
+_CODE_LINES = (
+    ".//*[self::br or self::div or self::p or self::li or self::span[@class='line' or @data-line]]"
+)
 _PERMALINK_LABELS = ("¶", "#", "§", "🔗", "\u200b", "\uf0c1")
 
 
@@ -52,6 +65,7 @@ def parse(source: str) -> HtmlElement | None:
     """The tree, or None if the page is nested too deep to parse."""
     # libxml2 drops what follows </html>, and lxml cannot move text that has control characters.
     source = _DOCUMENT_END.sub("", _CONTROL_REFERENCE.sub(" ", _CONTROL.sub(" ", source)))
+    source = _SOFT_HYPHEN.sub("", source)
     parser = HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
     root = etree.fromstring(source.encode("utf-8", "replace") + b"<body>", parser)
     if any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log):
@@ -75,20 +89,22 @@ def tidy(root: HtmlElement, url: str) -> None:
     """Leave in the body only what a reader would see, with absolute links."""
     body = body_of(root)
     _place_streamed_blocks(body)
-    _spell_out_formulas(body)
+    notation.spell_out_formulas(body)
     _restore_structure(body)
-    _spell_out_symbols(body)
+    notation.spell_out_symbols(body)
     for shadow in body.xpath(".//template[@shadowrootmode]"):
         shadow.tag = "div"
     etree.strip_elements(body, *_NOT_TEXT, with_tail=False)
     for path in _UNSEEN:
         for unseen in body.xpath(path):
             unseen.drop_tree()
+    notation.mark_raised_and_lowered(body)
     for block in body.xpath(".//*[self::code[not(ancestor::pre)] or self::div[@style]]"):
         if _is_preformatted(block):
             block.tag = "pre"
     for block in list(body.iter("pre")):
         _flatten_code(block)
+    _keep_line_breaks(body)
     for signature in body.xpath(".//dt[contains(@class, 'sig-object')]"):
         code = signature.makeelement("code")
         code.text = signature.text_content().strip().removesuffix("¶").removesuffix("[source]")
@@ -126,6 +142,11 @@ def _restore_structure(body: HtmlElement) -> None:
     for table in body.xpath(".//div[@role='table' or @role='grid'][not(.//table)]"):
         for part in table.iter():
             part.tag = _TABLE_ROLES.get(part.get("role", ""), part.tag)
+    for table in body.xpath(".//table[.//td[contains(@class, 'blob-code')]][not(.//th)]"):
+        lines = table.xpath(".//td[contains(@class, 'blob-code')]")
+        code = "\n".join(line.text_content().strip("\n") for line in lines)
+        table.clear(keep_tail=True)
+        table.tag, table.text = "pre", code
     for sublist in list(body.iter(*LISTS)):
         if (item := sublist.getprevious()) is not None and item.tag == "li":
             item.append(sublist)
@@ -134,15 +155,29 @@ def _restore_structure(body: HtmlElement) -> None:
             block.tag = "pre"
 
 
-def _spell_out_symbols(body: HtmlElement) -> None:
-    """Put into words the pictures that carry meaning: ticks, formulas and checkboxes."""
-    for image in body.xpath(".//img[contains(@class, 'math') or contains(@class, 'latex')]"):
-        _replace_with_text(image, image.get("alt", ""))
-    for box in body.xpath(".//input[@type='checkbox'][@disabled]"):
-        _replace_with_text(box, "[x] " if "checked" in box.attrib else "[ ] ")
-    for cell in list(body.iter("td", "th")):
-        if len(cell) and not _HAS_TEXT(cell):
-            cell.text = next(filter(str.strip, _LABELS(cell)), None)
+def _keep_line_breaks(body: HtmlElement) -> None:
+    """Posts and comments often keep their author's line breaks by a style, not by <br>."""
+    for block in body.xpath(
+        ".//*[contains(@style, 'pre-') or contains(@class, 'whitespace-pre-')]"
+    ):
+        looks = f"{block.get('style', '')} {block.get('class', '')}"
+        has_blocks = any(inner.tag in BLOCKS for inner in block.iterdescendants())
+        if not _KEEPS_LINES.search(looks) or has_blocks or block.xpath("ancestor-or-self::pre"):
+            continue
+        for part in list(block.iter()):
+            if "\n" in (part.text or ""):
+                part.text, *lines = (part.text or "").split("\n")
+                part[:0] = [_after_break(part, line) for line in lines]
+            if part is not block and "\n" in (part.tail or ""):
+                part.tail, *lines = (part.tail or "").split("\n")
+                for line in reversed(lines):
+                    part.addnext(_after_break(part, line))
+
+
+def _after_break(neighbour: HtmlElement, line: str) -> HtmlElement:
+    line_break = neighbour.makeelement("br")
+    line_break.tail = line
+    return line_break
 
 
 def _part_neighbours(body: HtmlElement) -> None:
@@ -172,33 +207,6 @@ def _place_streamed_blocks(body: HtmlElement) -> None:
             slot.addprevious(block)
 
 
-def _spell_out_formulas(body: HtmlElement) -> None:
-    """Use a formula's TeX source: as plain text, the MathML of 1/2 would read 12."""
-    for script in body.xpath(".//script[starts-with(@type, 'math/tex')]"):
-        _replace_with_text(script, f"${script.text or ''}$")
-    for formula in list(body.iter("math")):
-        sources = formula.xpath(".//annotation[@encoding='application/x-tex']/text() | @alttext")
-        wrappers = formula.xpath("ancestor::*[@class='katex' or contains(@class, 'mwe-math-el')]")
-        text = f"${sources[-1].strip()}$" if sources else _linear(formula)
-        _replace_with_text(wrappers[0] if sources and wrappers else formula, text)
-
-
-def _linear(formula: HtmlElement) -> str:
-    parts = [_linear(child) for child in formula if child.tag != "annotation"]
-    if formula.tag == "msqrt":
-        return f"sqrt({''.join(parts)})"
-    operators = {"mfrac": ["/"], "msup": ["^"], "msub": ["_"], "msubsup": ["_", "^"]}
-    if len(between := operators.get(str(formula.tag), [])) + 1 == len(parts) and between:
-        grouped = [part if part.isalnum() else f"({part})" for part in parts]
-        return "".join(part + mark for part, mark in zip(grouped, [*between, ""], strict=True))
-    return (formula.text or "").strip() + "".join(parts)
-
-
-def _replace_with_text(element: HtmlElement, text: str) -> None:
-    element.clear(keep_tail=True)
-    element.tag, element.text = "span", text
-
-
 def _is_preformatted(element: HtmlElement) -> bool:
     """Whether a style sheet, rather than <pre>, keeps this element's line breaks."""
     if element.tag == "div":
@@ -213,9 +221,10 @@ def _flatten_code(block: HtmlElement) -> None:
     nearby = [*block.iterchildren("code"), block, *list(block.iterancestors())[:2]]
     classes = " ".join(element.get("class", "") for element in nearby)
     language = re.search(r"\b(?:language|lang|highlight-source|highlight)-([\w+#]+)", classes)
-    lines = ".//*[self::br or self::div or self::p or self::li or self::span[@class='line']]"
-    for line in reversed(block.xpath(lines)):
+    for line in reversed(block.xpath(_CODE_LINES)):
         is_ended = line.text_content().endswith("\n") or (line.tail or "").startswith("\n")
+        if line.tag == "span" and line.xpath("following-sibling::node()[1][self::br]"):
+            continue
         if line.tag == "br" or not is_ended:
             line.tail = "\n" + (line.tail or "")
     block.text = block.text_content()

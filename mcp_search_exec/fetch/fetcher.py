@@ -32,7 +32,7 @@ MAX_PER_HOST = 4
 MAX_AT_ONCE = 16
 
 _NAMESPACE = "pages"
-_FORMAT = 2  # of cached documents; raise it when extraction changes
+_FORMAT = 3  # of cached documents; raise it when extraction changes
 _RECENT_CHARS = 24_000_000
 _RECENT_S = 1800
 

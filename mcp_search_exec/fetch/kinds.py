@@ -78,10 +78,10 @@ def _is_data(text: str) -> bool:
     """JSON, JSON Lines, or XML that is not XHTML."""
     if _XML_DATA.match(text):
         return not _HTML_DOCUMENT.match(text) and not _HTML_FRAGMENT.match(text)
-    return _is_json(text) or all(map(_is_json, text.strip().split("\n", 2)[:2]))
+    return is_json(text) or all(map(is_json, text.strip().split("\n", 2)[:2]))
 
 
-def _is_json(text: str) -> bool:
+def is_json(text: str) -> bool:
     try:
         return isinstance(json.loads(text), dict | list)
     except (ValueError, RecursionError):

@@ -8,17 +8,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import NamedTuple
 
 from lxml.html import HtmlElement
 
 from .dom import BLOCKS, HEADINGS, LISTS, integer
-from .tables import grid, is_data_table
+from .tables import column_headings, grid, is_data_table
 
 _MARKS = {"b": "**", "strong": "**", "em": "*", "i": "*", "del": "~~", "s": "~~", "strike": "~~"}
 _CODE = ("code", "kbd", "samp")
 _SPACES = re.compile(r"[ \t\r\n]+")
-_NOT_A_POWER = re.compile(r"\[.*|st|nd|rd|th|[®™*†]")
+_ROMAN_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 _MAX_REPEATED_CHARS = 200
 
 
@@ -37,6 +38,8 @@ def _write(element: HtmlElement, place: _Place) -> str:
         return _code_block(element, place)
     if tag == "table" and is_data_table(element):
         return _table(element, place)
+    if tag == "table" and (headings := column_headings(element)):
+        return _records(element, headings, place)
     if tag in HEADINGS and not place.in_line:
         title = _one_line(element, place)
         return f"\n\n{'#' * int(tag[1])} {title}\n\n" if title else "\n\n"
@@ -101,8 +104,18 @@ def _number_items(numbered: HtmlElement) -> None:
     number = integer(numbered, "start", 1 if step == 1 else len(items))
     for item in items:
         number = integer(item, "value", number)
-        item.set("data-marker", f"{number}.")
+        item.set("data-marker", f"{_numeral(number, numbered.get('type', '1'))}.")
         number += step
+
+
+def _numeral(number: int, kind: str) -> str:
+    """As the page shows it, since its text may refer to "point (b)"."""
+    if kind in ("a", "A") and 0 < number <= 26:
+        return chr(ord(kind) + number - 1)
+    if kind in ("i", "I") and 0 < number < 40:
+        roman = "x" * (number // 10) + _ROMAN_UNITS[number % 10]
+        return roman.upper() if kind == "I" else roman
+    return str(number)
 
 
 def _inline(element: HtmlElement, text: str, place: _Place) -> str:
@@ -113,11 +126,6 @@ def _inline(element: HtmlElement, text: str, place: _Place) -> str:
         return "\n\n" if is_second else "\n"
     if not words:
         return text
-    # Unmarked, 10 to the 6th would read 106.
-    if tag == "sup" and not _NOT_A_POWER.fullmatch(words):
-        return _replace_words(text, f"^{words}" if words.isalnum() else f"^({words})")
-    if tag == "sub" and _text_before(element)[-1:].isdigit():
-        return f"_{text}"
     if tag == "q":
         return _replace_words(text, f'"{words}"')
     if place.in_code:
@@ -134,13 +142,6 @@ def _inline(element: HtmlElement, text: str, place: _Place) -> str:
 def _replace_words(text: str, words: str) -> str:
     """Keeps the whitespace at either end."""
     return text.replace(text.strip(), words, 1) if text.strip() else text
-
-
-def _text_before(element: HtmlElement) -> str:
-    before = element.getprevious()
-    if before is None:
-        return next(element.iterancestors()).text or ""
-    return before.tail or before.text_content()
 
 
 def _link(text: str, url: str) -> str:
@@ -171,12 +172,39 @@ def _code_block(block: HtmlElement, place: _Place) -> str:
     return f"\n\n{fence}{block.get('data-language', '')}\n{code}\n{fence}\n\n"
 
 
+def _cell(cell: HtmlElement, place: _Place) -> str:
+    """Its lines stay apart, lest 1 above 250 read as one number."""
+    lines = _contents(cell, place._replace(in_line=True)).split("\n")
+    between = " " if cell.tag == "th" else "<br>"
+    return between.join(" ".join(line.split()) for line in lines if line.strip())
+
+
+def _records(table: HtmlElement, headings: list[HtmlElement | None], place: _Place) -> str:
+    """Each cell under its column's name, for a table whose cells need several lines."""
+    names = ["" if heading is None else _one_line(heading, place) for heading in headings]
+    parts = [" ".join(" ".join(_outside_cells(table, place)).split())]
+    written: dict[HtmlElement, str] = {}
+    for row in grid(table)[1:]:
+        for name, cell in zip_longest(names, row):
+            if cell is None or len(written.get(cell, "")) > _MAX_REPEATED_CHARS:
+                continue
+            if text := written.get(cell) or written.setdefault(
+                cell, _contents(cell, place).strip()
+            ):
+                parts.append((f"{name}:" + ("\n" if "\n" in text else " ") if name else "") + text)
+    return "\n\n" + "\n\n".join(filter(None, parts)) + "\n\n"
+
+
 def _table(table: HtmlElement, place: _Place) -> str:
+    if place.in_line:  # within another table's cell
+        inner = (dict.fromkeys(cell for cell in row if cell is not None) for row in grid(table))
+        texts = (filter(None, (_cell(cell, place) for cell in row)) for row in inner)
+        return "\n".join(["", *_outside_cells(table, place), *map("; ".join, texts), ""])
     written: dict[HtmlElement | None, str] = {None: ""}
 
     def write_cell(cell: HtmlElement | None) -> str:
         if cell is not None and cell not in written:
-            written[cell] = _one_line(cell, place).replace("|", r"\|")
+            written[cell] = _cell(cell, place).replace("|", r"\|")
             return written[cell]
         return written[cell] if len(written[cell]) <= _MAX_REPEATED_CHARS else ""
 

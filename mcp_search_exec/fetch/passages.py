@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from ..text import shorten
@@ -28,6 +28,8 @@ _JSON_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ing|ed|ies|es|e|y|(?<!s)s)$")
 _LANDMARK = re.compile(r"^(?:[ >]*(`{3,}|~{3,})([^`\n]*)|(#{1,6}) +(\S.*))$", re.MULTILINE)
+_TABLE_HEADER = re.compile(r"(\| .*)\n\| ?:?---")
+_QUOTED = re.compile('"[^"]*"')
 _BREAKS = ("\n\n", "\n", "。", ". ", "},", " ", ",")
 _STOP_WORDS = frozenset(
     re.findall(
@@ -43,6 +45,7 @@ class _Section:
     start: int
     end: int
     headings: tuple[str, ...]
+    columns: str = ""  # the header row of the table that it starts within
 
 
 def cut(text: str, start: int, max_chars: int) -> int:
@@ -68,8 +71,11 @@ def best_passages(
     ranked = _rank(text, sections, query)
     chosen: list[_Section] = []
     room = max_chars
-    for section in ranked:
-        cost = section.end - section.start + len(_label(section, labelled)) + 2
+    for match in ranked:
+        if chosen and match.end - match.start > room:
+            continue
+        section = _with_columns(text, match, max_chars // 5)
+        cost = section.end - section.start + len(_label(section, labelled) + section.columns) + 2
         if cost <= room or not chosen:
             chosen.append(section)
             room -= cost
@@ -81,9 +87,29 @@ def best_passages(
                 parts[-1] = parts[-1].rstrip() + "\n\n"
             if parts or labelled:
                 parts.append(_label(section, labelled and room >= 0))
+            parts.append(section.columns if room >= 0 else "")
         parts.append(text[section.start : section.end])
         previous_end = section.end
     return "".join(parts).strip("\n").rstrip()[:max_chars], len(ranked) - len(chosen)
+
+
+def _with_columns(text: str, section: _Section, max_chars: int) -> _Section:
+    """Rows from the middle of a Markdown table or a CSV file mean little without its header."""
+    if not section.start or text[section.start - 1] != "\n":
+        return section
+    row = text[section.start : section.end].partition("\n")[0]
+    if row.startswith("| "):
+        gap = text.rfind("\n\n", 0, section.start)
+        top = 0 if gap < 0 else gap + 2
+        found = _TABLE_HEADER.match(text, top, section.start)
+        header = found[1] if found else ""
+    else:
+        header, *others = text[: min(section.start, _SECTION_CHARS)].split("\n", 3)[:3]
+        rows = [_QUOTED.sub("", line) for line in (header, *others, row)]
+        counts = ({line.count(mark) for line in rows} for mark in ",;\t")
+        is_csv = len(rows) == 4 and any(len(count) == 1 and min(count) for count in counts)
+        header = header if is_csv and not header.startswith(("{", "[")) else ""
+    return replace(section, columns=f"{header}\n") if 0 < len(header) < max_chars else section
 
 
 def _label(section: _Section, in_full: bool) -> str:

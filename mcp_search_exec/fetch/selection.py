@@ -10,8 +10,9 @@ import copy
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 import trafilatura
 from lxml import etree
@@ -23,26 +24,35 @@ from .tables import is_data_table
 _LANDMARKS = (".//*[@role='main']", ".//main", ".//article")
 # One path, since libxml2 takes quadratic time to unite two large sets of elements.
 _FURNITURE = (
-    ".//*[self::nav or self::dialog or self::footer[not(ancestor::blockquote)]"
+    ".//*[self::nav or self::dialog or self::footer[not(ancestor::blockquote or ancestor::article)]"
     " or @role='navigation' or @role='search' or @role='contentinfo' or @role='banner'"
-    " or self::button[not(@aria-expanded or @role='tab' or ancestor::p)]"
+    " or self::button[not(@aria-expanded or @role='tab' or ancestor::p or ancestor::th"
+    " or contains(., '?'))]"
     " or self::aside[not(ancestor::main or ancestor::article or ancestor::*[@role='main'])]]"
 )
 _ASIDES = (
     "ancestor-or-self::*[self::a or self::figure or self::form or @hidden or @aria-hidden='true'"
     " or contains(@class, 'caption') or contains(translate(@style, ' ', ''), 'display:none')]"
 )
+_PICTURES_AND_CONTROLS = (
+    ".//*[self::a or self::img or self::button or self::input or contains(@class, 'caption')]"
+)
 _DOCUMENTATION_TOOLS = re.compile(
     "docutils|sphinx|mkdocs|docusaurus|vitepress|rustdoc|javadoc|doxygen|starlight", re.IGNORECASE
 )
+_DECLARED_TYPES = re.compile(r""""@type"\s*:\s*("[^"]*"|\[[^\]]*)""")
 _ARTICLE_TYPE = re.compile(r"Article\b|BlogPosting")
-_OTHER_TYPE = re.compile(r"\b(QAPage|DiscussionForumPosting)\b")
+_OTHER_TYPE = re.compile(r"\b(QAPage|DiscussionForumPosting|Recipe|HowTo|LiveBlogPosting)\b")
+_LEAD_OR_CORRECTION = re.compile(r"\b(lead|lede|standfirst|intro|correction|update)\b")
+_FACT = re.compile(r"\d|[.!?。]\W*$")  # a figure or a sentence
+_BOXED_CONTENT = re.compile(r"infobox|callout|admonition|warning|\b(note|tip)\b")
 _CLUTTER = re.compile(
     r"(?<![a-z])(ads?|advert\w*|banner|breadcrumbs?|consent|cookies?|footer|menu|modal|nav"
     r"|navbar|navigation|newsletter|popup|promo|recommend\w*|related|share|sharing|sidebar"
     r"|social|sponsor\w*|subscribe)(?![a-z])",
     re.IGNORECASE,
 )
+_ALSO_SUBJECTS = re.compile("cookie|menu|share|social", re.IGNORECASE)
 # On a page of more elements, menus are a trifle, and judging the text would take seconds.
 _MAX_JUDGED_ELEMENTS = 15_000
 # A run of this many letters does not turn up in the chosen text by chance.
@@ -63,6 +73,10 @@ class _Run:
     letters: str = ""
     kept: bool = False
 
+    @property
+    def text(self) -> str:
+        return "".join(getattr(*place) for place in self.places)
+
 
 def without_furniture(element: HtmlElement) -> HtmlElement:
     """A copy with no menus, sidebars, footers or buttons."""
@@ -78,13 +92,18 @@ def documentation(root: HtmlElement) -> HtmlElement | None:
     is_generated = _DOCUMENTATION_TOOLS.search(generators) or root.xpath(
         "head/script[contains(@src, 'documentation_options')]"
     )
-    for landmark in _LANDMARKS:
-        found: list[HtmlElement] = body_of(root).xpath(landmark)
-        if len(found) == 1 and (
-            is_generated or _is_huge(root) or found[0].find(".//pre") is not None
-        ):
-            return without_furniture(found[0])
+    for landmark in _landmarks(body_of(root)):
+        if is_generated or _is_huge(root) or landmark.find(".//pre") is not None:
+            return without_furniture(landmark)
     return None
+
+
+def _landmarks(body: HtmlElement) -> Iterator[HtmlElement]:
+    """Not an <article> that stands beside the headline: it may be one post of several."""
+    for path in _LANDMARKS:
+        found: list[HtmlElement] = body.xpath(path)
+        if len(found) == 1 and not found[0].xpath("self::article[../h1][not(.//h1)]"):
+            yield found[0]
 
 
 def article(root: HtmlElement, *, is_story: bool) -> HtmlElement | None:
@@ -98,6 +117,7 @@ def article(root: HtmlElement, *, is_story: bool) -> HtmlElement | None:
     container = _innermost_holding([run for run in runs if run.kept], share=1.0)
     if container is None:
         return None
+    container = _take_in_neighbours(runs, container)
     _keep_structure(runs, container)
     if not is_story:
         container = _keep_all_under_headline(runs, container)
@@ -116,9 +136,25 @@ def article(root: HtmlElement, *, is_story: bool) -> HtmlElement | None:
 
 def calls_itself_a_story(root: HtmlElement) -> bool:
     """Whether its metadata says that the page is one piece of prose. Ask before it is tidied."""
-    types = " ".join(root.xpath(JSON_LD) + root.xpath("//@itemtype"))
+    declared = _DECLARED_TYPES.findall(" ".join(root.xpath(JSON_LD)))
+    types = " ".join(declared + root.xpath("//@itemtype"))
     is_shared_as_one = root.xpath("//meta[@property='og:type'][@content='article']")
     return bool(is_shared_as_one or _ARTICLE_TYPE.search(types)) and not _OTHER_TYPE.search(types)
+
+
+def _take_in_neighbours(runs: list[_Run], container: HtmlElement) -> HtmlElement:
+    """The whole <article>, if it has a table, a lead or a correction beside its main prose."""
+    whole = next(container.iterancestors("article"), container)
+    beside = {
+        paragraph
+        for paragraph in whole.xpath("p | header/p")
+        if _LEAD_OR_CORRECTION.search(_names(paragraph))
+    }
+    for run in runs:
+        run.kept = run.kept or run.block in beside
+    if beside or len(whole.xpath(".//table[.//th]")) > len(container.xpath(".//table[.//th]")):
+        return whole
+    return container
 
 
 def _is_huge(root: HtmlElement) -> bool:
@@ -135,12 +171,13 @@ def _keep_all_under_headline(runs: list[_Run], container: HtmlElement) -> HtmlEl
     clutter = _clutter(body, spared=set(_letters_within([run for run in runs if run.kept])))
     headlines = set(body.iter("h1")) - clutter
     bounds = {above for headline in headlines for above in headline.iterancestors()}
-    bounds.update(*(found for path in _LANDMARKS if len(found := body.xpath(path)) == 1))
+    bounds.update(_landmarks(body))
     holder = next((element for element in family if element in bounds), container)
     inside = set(holder.iter()) - clutter
+    is_declared = holder.xpath("ancestor-or-self::*[self::main or @role='main']")
     for run in runs:
         if not run.kept and run.block in inside:
-            may_be_menu = holder is body or run.block.tag == "li"
+            may_be_menu = not is_declared and (holder is body or run.block.tag == "li")
             run.kept = not (may_be_menu and _is_all_links(run))
     return holder
 
@@ -150,9 +187,22 @@ def _clutter(body: HtmlElement, spared: set[HtmlElement]) -> set[HtmlElement]:
     named = (
         element
         for element in body.iter(*BLOCKS)
-        if _CLUTTER.search(f"{element.get('class', '')} {element.get('id', '')}")
+        if _CLUTTER.search(_names(element)) and not _is_plain_content(element)
     )
     return _with_descendants({*body.xpath(_FURNITURE), *named} - spared)
+
+
+def _names(element: HtmlElement) -> str:
+    return f"{element.get('class', '')} {element.get('id', '')}"
+
+
+def _is_plain_content(element: HtmlElement) -> bool:
+    """A restaurant's menu or a cookie recipe has figures, and nothing to click."""
+    if _CLUTTER.search(_ALSO_SUBJECTS.sub("", _names(element))):
+        return False
+    is_in_main = element.xpath("ancestor::*[self::main or self::article or @role='main']")
+    has_controls = next(element.iter("a", "button", "input"), None) is not None
+    return bool(is_in_main and not has_controls and re.search(r"\d", element.text_content()))
 
 
 def _with_descendants(elements: Iterable[HtmlElement]) -> set[HtmlElement]:
@@ -168,7 +218,7 @@ def _runs(body: HtmlElement) -> Iterator[_Run]:
     run = _Run(body)
     for event, element in etree.iterwalk(body, events=("start", "end")):
         if element.tag in BLOCKS or element.tag == "br":
-            if (text := "".join(getattr(*place) for place in run.places)).strip():
+            if (text := run.text).strip():
                 run.letters = _letters(text)
                 yield run
             if element.tag != "br" and event == "start":
@@ -224,12 +274,12 @@ def _innermost_holding(runs: list[_Run], share: float) -> HtmlElement | None:
 
 def _keep_structure(runs: list[_Run], container: HtmlElement) -> None:
     """Keep code, tables and lists whole, the blocks between kept ones, and their headings."""
-    furniture = _with_descendants(
-        [*container.xpath(_FURNITURE), *container.iterdescendants("aside")]
-    )
+    asides = set(container.iterdescendants("aside"))
+    boxes = {aside for aside in asides if _BOXED_CONTENT.search(_names(aside))}
+    furniture = _with_descendants({*container.xpath(_FURNITURE), *asides} - boxes)
     kept = _letters_within([run for run in runs if run.kept])
     present = _letters_within(runs)
-    whole: set[HtmlElement] = set()
+    whole = _with_descendants(boxes) - furniture
     for element in container.iter("pre", "table", "ul", "ol", "dl", "p"):
         if element in furniture or element in whole:
             continue
@@ -245,6 +295,7 @@ def _keep_structure(runs: list[_Run], container: HtmlElement) -> None:
             whole.update(element.iter())
     inside = set(container.iter()) - furniture
     _keep_prose_in_gaps(runs, inside)
+    _keep_facts_in_gaps(runs, inside - _clutter(container, spared=set(kept)))
     next_is_kept = False
     for run in reversed(runs):
         if run.block in whole:
@@ -262,6 +313,27 @@ def _keep_prose_in_gaps(runs: list[_Run], inside: set[HtmlElement]) -> None:
         if not run.kept and len(run.letters) >= _PROSE_LETTERS and run.block in inside:
             is_aside = run.block.xpath(_ASIDES) or _is_mostly_links(run.block)
             run.kept = not is_aside and run.letters[:_PROSE_LETTERS] not in said
+
+
+def _keep_facts_in_gaps(runs: list[_Run], inside: set[HtmlElement]) -> None:
+    """It also skips short lines that are not paragraphs: a price, a default, an FAQ's question."""
+    kept = [index for index, run in enumerate(runs) if run.kept]
+    skipped = [run for run in runs[kept[0] : kept[-1]] if not run.kept and run.block in inside]
+    # A value needs the label beside it, so a box is kept whole or not at all.
+    holding_kept = _letters_within([runs[index] for index in kept])
+    boxes = {_box_of(run.block, holding_kept) for run in skipped if _FACT.search(run.text)}
+    wanted = _with_descendants(
+        box for box in boxes if not (box.xpath(_ASIDES) or box.xpath(_PICTURES_AND_CONTROLS))
+    )
+    for run in skipped:
+        run.kept = run.block in wanted or any(
+            element.tag == "button" and "?" in element.text_content() for element, _ in run.places
+        )
+
+
+def _box_of(block: HtmlElement, holding_kept: Container[HtmlElement]) -> HtmlElement:
+    """The largest element around this one in which nothing is kept yet."""
+    return [block, *takewhile(lambda above: above not in holding_kept, block.iterancestors())][-1]
 
 
 def _is_teaser(heading: HtmlElement) -> bool:

@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from lxml.html import HtmlElement
 
-from .dom import integer
+from .dom import count_text, integer
 
 _MAX_SPAN = 100
 _MAX_CELLS = 100_000
+_MAX_NESTING_CELL_CHARS = 1_500
 
 
 def is_data_table(table: HtmlElement) -> bool:
     """False for a table that lays out a page, or whose cells would not survive on one line."""
-    if table.get("role") == "presentation" or table.find(".//table") is not None:
+    if table.get("role") == "presentation":
+        return False
+    if table.find(".//table") is not None and not _is_nest_of_data(table):
         return False
     if any("\n" in (block.text or "").strip() for block in table.iter("pre")):
         return False
-    rows = list(table.iter("tr"))
-    spans = (_span(cell, len(rows)) for cell in table.iter("td", "th"))
-    if sum(height * width for height, width in spans) > _MAX_CELLS:
+    if _is_too_large(table):
         return False
+    rows = list(_own(table, "tr"))
     if table.find(".//th") is not None:
         return bool(rows)
     has_headings = next(table.iter("h1", "h2", "h3"), None) is not None
@@ -30,11 +34,11 @@ def is_data_table(table: HtmlElement) -> bool:
 def grid(table: HtmlElement) -> list[list[HtmlElement | None]]:
     """The rows as a browser orders them, with a cell in each place that it spans."""
     order = {"thead": -1, "tfoot": 1}
-    rows = sorted(table.iter("tr"), key=lambda row: order.get(row.xpath("name(..)"), 0))
+    rows = sorted(_own(table, "tr"), key=lambda row: order.get(row.xpath("name(..)"), 0))
     places: list[dict[int, HtmlElement]] = [{} for _ in rows]
     for top, row in enumerate(rows):
         left = 0
-        for cell in row.iter("td", "th"):
+        for cell in _own(row, "td", "th"):
             while left in places[top]:
                 left += 1
             height, width = _span(cell, len(rows))
@@ -43,6 +47,40 @@ def grid(table: HtmlElement) -> list[list[HtmlElement | None]]:
             for cells in places[top : top + height]:
                 cells.update(dict.fromkeys(columns, cell))
     return [[cells.get(at) for at in range(max(cells) + 1)] for cells in places if cells]
+
+
+def column_headings(table: HtmlElement) -> list[HtmlElement | None]:
+    """The first row, if it is all headings and there are rows below it."""
+    if table.find(".//th") is None or table.find(".//table") is not None or _is_too_large(table):
+        return []
+    first, *others = grid(table) or [[]]
+    is_header = len(first) > 1 and all(cell is None or cell.tag == "th" for cell in first)
+    return first if others and is_header else []
+
+
+def _is_nest_of_data(table: HtmlElement) -> bool:
+    """Whether a table that holds others has headings of its own and small cells, as an infobox."""
+    if next(table.iter("h1", "h2", "h3"), None) is not None:
+        return False
+    cells = list(_own(table, "td", "th"))
+    return any(cell.tag == "th" for cell in cells) and all(
+        count_text(cell) <= _MAX_NESTING_CELL_CHARS for cell in cells
+    )
+
+
+def _is_too_large(table: HtmlElement) -> bool:
+    rows = sum(1 for _ in table.iter("tr"))
+    spans = (_span(cell, rows) for cell in table.iter("td", "th"))
+    return sum(height * width for height, width in spans) > _MAX_CELLS
+
+
+def _own(part: HtmlElement, *tags: str) -> Iterator[HtmlElement]:
+    """The rows or cells in this part of a table, without those of tables in its cells."""
+    for child in part:
+        if child.tag in tags:
+            yield child
+        if child.tag != "table":
+            yield from _own(child, *tags)
 
 
 def _span(cell: HtmlElement, rows: int) -> tuple[int, int]:

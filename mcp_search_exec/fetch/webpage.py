@@ -47,6 +47,9 @@ _CHALLENGE_TEXT = re.compile(
     r"|checking your browser before|unusual traffic from your|请完成(安全|人机)验证",
     re.IGNORECASE,
 )
+_DATE_PUBLISHED = re.compile(r""""datePublished"\s*:\s*"([^"]*)""")
+# Blogs and manuals also call the next post or chapter "next".
+_NUMBERED_PAGE = re.compile(r"[/?&_-](page[-=/]?|(pg|start|offset)=)\d+\b", re.IGNORECASE)
 _TOKEN = re.compile(
     r"<!--.*?(?:-->|\Z)|<(script|style|title|svg)\b.*?(?:</\1\s*>|\Z)|</?([a-z!?][\w-]*)[^>]*>?",
     re.IGNORECASE | re.DOTALL,
@@ -62,6 +65,7 @@ def read_html(source: str, url: str) -> Extracted:
     has_scripts = bool(root.xpath("//script[not(contains(@type, 'json'))]"))
     embedded = max(_embedded_articles(root), key=len, default="")
     is_story = selection.calls_itself_a_story(root)
+    notes = [*(_note_on_date(root) if is_story else ()), *_note_on_next_page(root, url)]
     frames = [
         dom.absolute(url, link) for link in root.xpath("//*[self::frame or self::iframe]/@src")
     ]
@@ -74,9 +78,8 @@ def read_html(source: str, url: str) -> Extracted:
     page_chars = dom.count_text(page)
     if page_chars < _SHORT_PAGE_CHARS and selection.count_prose(body) > _LONG_PAGE_CHARS:
         # The content is inside a menu or a sidebar, perhaps because a tag was never closed.
-        return Extracted(to_markdown(body), title, [_WHOLE_PAGE])
+        return Extracted(to_markdown(body), title, [*notes, _WHOLE_PAGE])
 
-    notes = []
     words = " ".join(page.text_content().split()) if page_chars < _LONG_PAGE_CHARS else ""
     if page_chars < _CHALLENGE_CHARS and _is_challenge(title, words):
         raise FetchError(
@@ -86,7 +89,7 @@ def read_html(source: str, url: str) -> Extracted:
         if redirect:
             return Extracted("", redirect=redirect)
         if len(embedded) > _NEARLY_EMPTY_CHARS:
-            return Extracted(embedded, title)
+            return Extracted(embedded, title, notes)
         if has_scripts and _PLACEHOLDER.search(words):
             raise FetchError(
                 "The page needs JavaScript to show its content, and scripts are not run. Try "
@@ -117,6 +120,23 @@ def _is_challenge(title: str, words: str) -> bool:
 def _title(root: HtmlElement) -> str:
     sources = ("//title[not(ancestor::svg)]", "//meta[@property='og:title']/@content", "//h1")
     return next(filter(None, (root.xpath(f"normalize-space({path})") for path in sources)), "")
+
+
+def _note_on_date(root: HtmlElement) -> Iterator[str]:
+    """A story loses its dateline with the clutter around it, and could pass for today's news."""
+    stated = root.xpath("//meta[@property='article:published_time']/@content")
+    stated += _DATE_PUBLISHED.findall(" ".join(root.xpath(dom.JSON_LD)))
+    if stated and (day := re.match(r"(19|20)\d\d-\d\d-\d\d", stated[0], re.ASCII)):
+        yield f"The page says it was published on {day[0]}."
+
+
+def _note_on_next_page(root: HtmlElement, url: str) -> Iterator[str]:
+    """The links between the pages of a thread or a listing go with the menus."""
+    for link in root.xpath("//*[self::a or self::link][@rel='next']/@href"):
+        target = dom.absolute(url, link) or url
+        if target != url and _NUMBERED_PAGE.search(target) and re.fullmatch(r"\S{1,300}", target):
+            yield f"The site goes on at its next page: {target}"
+            return
 
 
 def _refresh_target(root: HtmlElement, url: str) -> str | None:

@@ -13,7 +13,7 @@ from ..channel import Channel, Message
 from ..errors import FetchError
 from ..text import shorten
 from .confinement import confine_by_kernel, confined_by_watchdog
-from .decoding import decode
+from .decoding import decode, unescape_json
 from .kinds import is_html, sniff
 from .page import Extracted
 from .passages import best_passages
@@ -36,7 +36,7 @@ def extract(
         return Extracted(pdf.text, _one_line(pdf.title), [*notes, *pdf.notes])
     text, notes = decode(body, content_type)
     if raw or not is_html(text, content_type):
-        return Extracted(text, notes=notes)
+        return Extracted(text if raw else unescape_json(text), notes=notes)
     from .webpage import as_plain_text, read_html
 
     page = as_plain_text(text) if plain else read_html(text, url)

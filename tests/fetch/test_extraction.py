@@ -46,6 +46,66 @@ FRAGMENTS = {
         '<math alttext="x^2"><mi>x</mi><mn>2</mn></math>.</p>',
         "Half is 1/2, and a square is $x^2$.",
     ),
+    "indices": (
+        "<p>So x<sub>i+1</sub> is 2<sup>n</sup>k, log<sub>2</sub>8 or "
+        '10<span style="vertical-align: super">6</span>.</p>',
+        "So x_(i+1) is 2^(n)k, log_(2)8 or 10^6.",
+    ),
+    "footnotes and fractions": (
+        "<p>Some 4,500<sup><a href=#n3>3</a></sup> take 1<sup>1</sup>/<sub>2</sub> "
+        "<a href=#area>km<sup>2</sup></a>.</p>",
+        "Some 4,500[3] take 1 1/2 km^2.",
+    ),
+    "a power in code": ("<pre>x = 2<sup>32</sup>\ny = 3</pre>", "```\nx = 2^32\ny = 3\n```"),
+    "formulas without a source": (
+        "<p>Take <math><mn>2</mn><mfrac><mn>1</mn><mrow><mn>2</mn><mi>a</mi></mrow></mfrac></math>"
+        " of <math><mroot><mi>x</mi><mn>3</mn></mroot></math> in <math><mtable><mtr><mtd>1</mtd>"
+        "<mtd>2</mtd></mtr><mtr><mtd>3</mtd><mtd>4</mtd></mtr></mtable></math>.</p>",
+        "Take 2 1/(2a) of root(x, 3) in 1, 2; 3, 4.",
+    ),
+    "icons in a sentence": (
+        '<p>It is <img class=emoji alt="❌"> and <span role=img aria-label="2 stars"></span>.</p>',
+        "It is ❌ and 2 stars.",
+    ),
+    "prices by style": (
+        '<p>It was <span style="text-decoration:line-through">$50</span>, is <span class=offscreen>'
+        "$24.99</span><span aria-hidden=true>$2499</span>.</p>",
+        "It was ~~$50~~, is $24.99.",
+    ),
+    "hidden cells, fields and lines in cells": (
+        "<table><tr><th><button>Name</button><th>Watts<tr><td hidden>991<td>A<td>1<br>250"
+        "<tr><td><input value=B><td><div hidden>007</div>7</table>",
+        "| Name | Watts |\n| --- | --- |\n| A | 1<br>250 |\n| B | 7 |",
+    ),
+    "a table in a cell": (
+        "<table><tr><th>Plan<th>Limit<th>Price<tr><td>Free<td><table><tr><td>5 GB<td>10 users"
+        "</table><td>$0<tr><td>Pro<td><td>$9</table>",
+        "| Plan | Limit | Price |\n| --- | --- | --- |\n| Free | 5 GB; 10 users | $0 |\n"
+        "| Pro |  | $9 |",
+    ),
+    "code in a cell": (
+        "<table><tr><th>Key<th>Default<th>Use<tr><td>a<td><td><pre>a:\n  b</pre>"
+        "<tr><td>c<td>5</table>",
+        "Key: a\n\nUse:\n```\na:\n  b\n```\n\nKey: c\n\nDefault: 5",
+    ),
+    "code by rows": (
+        "<table><tr><td><td class=blob-code>if a:<tr><td><td class=blob-code>  b</table>",
+        "```\nif a:\n  b\n```",
+    ),
+    "code beside a gutter": (
+        "<table><tr><td class=gutter><pre>1<br>2</pre><td><pre><span class=line>a</span><br>"
+        "<span data-line> b</span><span data-line>c</span></pre></table>",
+        "```\na\n b\nc\n```",
+    ),
+    "lettered clauses": (
+        "<ol type=a><li>The rent is due<li>See clause a<ol type=i start=4><li>Or not</ol></ol>",
+        "a. The rent is due\nb. See clause a\n   iv. Or not",
+    ),
+    "lines kept by a style": (
+        '<p style="white-space:pre-wrap">Row 10\n20 <b>left</b> 1\n2</p>',
+        "Row 10\n20 **left** 1\n2",
+    ),
+    "soft hyphens": ("<p>A steam&shy;ship sails.</p>", "A steamship sails."),
     "sort keys": (
         '<p>It has <span style="display: none">007</span>12 rooms.</p>',
         "It has 12 rooms.",
@@ -187,6 +247,65 @@ def test_a_story_comes_without_its_comments():
     assert prose("comment") not in text
 
 
+STORY = '<meta property="og:type" content="article">'
+
+
+@pytest.mark.parametrize(
+    ("markup", "markdown"),
+    [
+        ("<div><div>Winner: Ann</div><div>2:04:11</div></div>", "Winner: Ann\n\n2:04:11"),
+        ("<div>He said no.</div>", "He said no."),
+        ('<aside class="callout"><p>Never run it dry.</p></aside>', "Never run it dry."),
+        ("<div><button>Do you ship?</button><p>Yes, always.</p></div>", "Do you ship?\n\nYes"),
+    ],
+)
+def test_a_story_keeps_the_short_facts_between_its_paragraphs(markup, markdown):
+    advert = "<div class=ad-slot>Save 20%</div>"
+    content = f"{paragraphs(3)}{markup}{paragraphs(2, seed=1)}{advert}{paragraphs(2, seed=2)}"
+    text = read(article(content, head=STORY)).text
+    assert markdown in text
+    assert "Save 20%" not in text
+
+
+def test_a_story_keeps_a_table_that_follows_its_prose():
+    table = "<div><table><tr><th>Bank<th>Rate<tr><td>Alpha<td>4.1%</table></div>"
+    source = article(f"<div class=entry-content>{paragraphs(5)}</div>{table}", head=STORY)
+    assert read(source).text.endswith("| Alpha | 4.1% |")
+
+
+def test_a_story_keeps_a_correction_that_follows_its_prose():
+    content = f"<div class=article-body>{paragraphs(5)}</div><p class=correction>It was 40.</p>"
+    assert read(article(content, head=STORY)).text.endswith("It was 40.")
+
+
+def test_a_recipe_is_not_cut_down_to_its_story():
+    head = f'{STORY}<script type="application/ld+json">{{"@type": ["Recipe"]}}</script>'
+    card = "<div><div>Serves 4</div><div class=cookie-list><div>200 g butter</div></div></div>"
+    text = read(article(f"<h1>Cookies</h1><div>{paragraphs(6)}</div>{card}", head=head)).text
+    assert text.endswith("Serves 4\n\n200 g butter")
+
+
+def test_a_listing_in_the_main_element_keeps_its_links():
+    jobs = "".join(f"<li><a href=/{n}>Job {n}</a>" for n in range(9))
+    text = read(f"<main><h1>Jobs</h1><p>{prose(1, 120)}</p><ul>{jobs}</ul></main>").text
+    assert text.count("- [Job") == 9
+
+
+def test_answers_beside_a_question_with_code_are_kept():
+    question = f"<article><p>{prose(1, 120)}</p><pre>x = 1</pre></article>"
+    assert read(f"<div><h1>Bug</h1>{question}<div>Use x = 2.</div></div>").text.endswith("x = 2.")
+
+
+def test_notes_give_a_storys_date_and_a_threads_next_page():
+    dated = f'{STORY}<meta property="article:published_time" content="2019-03-02T10:00:00Z">'
+    notes = read(article(paragraphs(4), head=f'{dated}<link rel=next href="?page=2">')).notes
+    assert notes == [
+        "The page says it was published on 2019-03-02.",
+        f"The site goes on at its next page: {URL}?page=2",
+    ]
+    assert read(article(paragraphs(4), head="<link rel=next href=/next-chapter>")).notes == []
+
+
 def test_a_huge_page_is_still_formatted():
     entries = "<h2>Entry</h2><nav>Top</nav><pre>x</pre><button>Copy</button>" * 4000
     assert read(article(entries)).text == "\n\n".join(["## Entry\n\n```\nx\n```"] * 4000)
@@ -302,6 +421,23 @@ def test_text_is_unchanged_whatever_its_header(body, content_type):
 @pytest.mark.parametrize("content_type", ["", "text/plain", "application/pdf"])
 def test_html_is_known_by_its_content(content_type):
     assert extract(b"<!-- c -->\n<!DOCTYPE html><h1>Hi</h1>", content_type, URL).text == "# Hi"
+
+
+def test_json_has_its_letters_written_out_and_means_the_same():
+    value = {"city": "北京🙂", "odd": "\\u4e2d \x01\ud800\u2028"}
+    source = json.dumps(value)
+    text = extract(source.encode(), "application/json", URL).text
+    assert text.startswith('{"city": "北京🙂"')
+    assert json.loads(text.encode()) == value
+    assert extract(source.encode(), "application/json", URL, raw=True).text == source
+
+
+def test_numbers_in_a_pdf_keep_their_powers_and_columns():
+    power = "Some 10) Tj /F1 8 Tf 5 Ts (-6"
+    row = "Pumps) Tj 100 0 Td (1 200) Tj 100 0 Td (300"
+    page = extract(pdf(power, row), "application/pdf", URL)
+    assert page.text == "## Page 1\n\nSome 10^-6\n\n## Page 2\n\nPumps\t1 200\t300"
+    assert "empty cells" in page.notes[0]
 
 
 def test_pdf_pages_are_numbered_and_blank_ones_reported():

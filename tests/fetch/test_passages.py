@@ -81,5 +81,20 @@ def test_a_query_finds_text_that_json_has_escaped():
     assert text in best_passages(text, "北京", 500)[0]
 
 
+@pytest.mark.parametrize(
+    ("above", "header", "row"),
+    [
+        ("Intro\n\n", "| City | Size |\n| --- | --- |", "| t{} | 5 |"),
+        ("", "city,size", '"t{}, a",5'),
+    ],
+)
+def test_rows_from_the_middle_of_a_table_come_with_its_header(above, header, row):
+    text = above + "\n".join([header, *map(row.format, range(900))])
+    passages = best_passages(text, "t512", 600)[0]
+    assert passages.split("\n")[1] == header.split("\n")[0]
+    assert row.format(512) in passages
+    assert len(passages) <= 600
+
+
 def test_a_tiny_budget_still_finds_the_match():
     assert best_passages("Zeppelins are slow.", "zeppelins", 9)[0] == "[…]\nZeppe"
