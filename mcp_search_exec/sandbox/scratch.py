@@ -44,7 +44,7 @@ class Scratch:
         from filelock import FileLock
 
         try:
-            folder = Path(tempfile.mkdtemp(prefix=_PREFIX))
+            folder = system.without_length_limit(tempfile.mkdtemp(prefix=_PREFIX))
             lock = FileLock(folder / _LOCK, thread_local=False)
             self._held.callback(shutil.rmtree, folder, True)
             self._held.enter_context(lock)

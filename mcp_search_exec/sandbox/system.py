@@ -1,4 +1,4 @@
-"""Everything in the sandbox that depends on the operating system."""
+"""What the sandbox needs from the operating system. Its file names are in `files/names.py`."""
 
 from __future__ import annotations
 
@@ -35,6 +35,13 @@ def make_private_folder(folder: Path) -> None:
             raise PermissionError(f"{folder} belongs to another user")
         if status.st_mode & 0o077:
             folder.chmod(0o700)
+
+
+def without_length_limit(folder: str) -> Path:
+    """An absolute path, spelt so that what lies deep below it can be measured and removed."""
+    if sys.platform == "win32" and folder[1:2] == ":":
+        folder = "\\\\?\\" + folder  # Otherwise Windows stops at 260 characters.
+    return Path(folder)
 
 
 def describe_cpu() -> str:

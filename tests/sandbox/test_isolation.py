@@ -29,6 +29,7 @@ def folders(tmp_path_factory):
             (root / name / "up").symlink_to("..", target_is_directory=True)
             (root / name / "dangling").symlink_to("../planted.txt")
             (root / name / "inside").symlink_to("t.csv")
+            (root / name / "inside").lstat()  # Wine only pretends to make them.
         except OSError:
             pytest.skip("this account may not create symbolic links")
     return root

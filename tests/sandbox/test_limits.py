@@ -1,6 +1,7 @@
 """Time, memory, output and disk limits, and what a busy server does."""
 
 import re
+import sys
 
 import anyio
 import pytest
@@ -184,6 +185,8 @@ async def small_disk(tmp_path_factory):
 @pytest.mark.parametrize("way", FILL_THE_DISK)
 @pytest.mark.parametrize("place", ["/work/", "/tmp/", "/mnt/lent/"])
 async def test_filling_the_disk_stops_at_the_cap(small_disk, way, place):
+    if way == "nameless files" and sys.platform == "win32":
+        pytest.skip("Windows does not remove a file that is open")
     server, lent = small_disk
     before = sum(path.stat().st_size for path in lent.rglob("*") if path.is_file())
     at = place + way.replace(" ", "-")
@@ -219,9 +222,8 @@ async def test_freed_space_can_be_used_again(small_disk, path, then):
     ],
 )
 async def test_no_tree_grows_too_deep_for_the_host_to_measure_or_remove(server, deepen):
-    reply = await server.python(
-        f"import os; os.mkdir('a')\nfor _ in range(1200): {deepen}", session="deep"
-    )
+    code = f"import os; os.mkdir('a')\nfor _ in range(1200): {deepen}"
+    reply = await server.python(code, session="deep", reset=True)
 
     assert "too long" in reply.text
     assert not (await server.python("1", session="deep", reset=True)).is_error

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import sys
 from functools import partial
 
 import anyio
@@ -125,6 +126,8 @@ async def test_an_open_file_carries_on_across_a_restore(server, python):
     ],
 )
 async def test_a_file_left_open_never_writes_into_another(python, meanwhile):
+    if "os." in meanwhile and sys.platform == "win32":
+        pytest.skip("Windows does not remove or rename a file that is open")
     await python("import os; f = open('a', 'w'); raw = os.open('a', os.O_WRONLY)", reset=True)
     await python(meanwhile + SPIN, timeout_s=0.5)
 

@@ -1,8 +1,8 @@
 """A folder of the host, as a volume.
 
-A guest's paths never reach Python's file functions. They go to wasmtime's WASI, which keeps `..`,
-links and Windows device names from leading out of the folder, without races. WASI can be called
-only from wasm, so each folder has an instance of a tiny module that passes calls on.
+A guest's paths never reach Python's file functions. They go to wasmtime's WASI, which keeps `..`
+and links from leading out of the folder, without races. WASI can be called only from wasm, so each
+folder has an instance of a tiny module that passes calls on.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ from pathlib import Path
 import wasmtime
 
 from ..wasm import Instance, LinkedModule, new_engine
+from .names import host_misreads
 from .volume import Errno, FileError, Handle, Kind, Mode, Stat, Volume
 
 # The WASI functions that we use, with their parameters: i for i32, I for i64.
@@ -68,6 +69,9 @@ class _Wasi(Instance):
         return int.from_bytes(self.view(_RESULT, 4), "little")
 
     def path(self, path: str, at: int = _PATH) -> tuple[int, int]:
+        # On Windows, wasmtime takes a `C:` in the middle of a path for that drive.
+        if host_misreads(path):
+            raise FileError(Errno.ENOENT)
         encoded = path.encode("utf-8", "surrogatepass")
         if len(encoded) > MAX_PATH_BYTES:
             raise FileError(Errno.ENAMETOOLONG)

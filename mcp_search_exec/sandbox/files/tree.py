@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
-from ...client_files import PROJECT_FILES
 from ..job import Mount
 from .folder import MAX_PATH_BYTES, Folder
 from .library import children, fixed_stat
+from .names import host_misreads, is_guarded
 from .quota import ENTRY_BYTES, Quota, folder_bytes
 from .volume import Errno, FileError, Handle, Kind, Mode, Stat, Volume
 
@@ -19,8 +19,6 @@ TMP = "/tmp"
 # Deeper or longer paths defeat the host's own tools when they come to be measured or deleted.
 _MAX_DEPTH = 64
 _MAX_PATH_BYTES = 512
-# In a lent folder these say what other programs will run, so writing there is a way out.
-_GUARDED_NAMES = {".git", ".claude", *(name.partition("/")[0] for name in PROJECT_FILES)}
 
 
 def absolute(path: str, base: str = WORK) -> str:
@@ -77,6 +75,7 @@ class Tree:
         self._own_quota = self._mount_quota = Quota(0)
         self._open_files: Callable[[], Sequence[Stat]] = tuple
         self.written: dict[str, None] = {}  # the files that this call changed, in order
+        self.refused_name = False  # whether it tried to write under one that the host cannot take
 
     def attach(self, folder: Path, mounts: Sequence[Mount]) -> None:
         """Add the sandbox's private folder, and those that the user lends."""
@@ -92,7 +91,7 @@ class Tree:
 
         self._open_files = open_files
         self._own_quota, self._mount_quota = Quota(disk_bytes, measure), Quota(disk_bytes)
-        self.written = {}
+        self.written, self.refused_name = {}, False
 
     @property
     def filled_disk(self) -> bool:
@@ -116,7 +115,10 @@ class Tree:
             self.stat(posixpath.dirname(absolute(path)))  # A missing parent is the better reason.
             raise FileError(Errno.EROFS)
         _check_length(absolute(path))
-        if volume is not self._own and _GUARDED_NAMES.intersection(inner.lower().split("/")):
+        if host_misreads(inner):
+            self.refused_name = True
+            raise FileError(Errno.EINVAL)
+        if volume is not self._own and is_guarded(inner):
             raise FileError(Errno.EACCES)
         return volume, inner
 

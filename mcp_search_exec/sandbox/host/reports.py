@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...text import shorten
+from ..files.names import WINDOWS_RULE
 from ..job import Job, Report, listed_files
 from ..language import Outcome
 from .harvest import harvest
@@ -20,6 +21,8 @@ def final_report(
     notes = [*notes, *gathered.notes]
     if machine.files.filled_disk:
         notes.append(f"The disk limit of {job.disk_mb} MB was reached (MCP_SEARCH_EXEC_DISK_MB).")
+    if machine.files.refused_name:
+        notes.append(WINDOWS_RULE)
     notes += [shorten(note, _MAX_NOTE_CHARS) for note in outcome.notes[:_MAX_NOTES]]
     max_chars = job.program.max_chars
     reserved = sum(map(len, [*notes, *listed_files(gathered.files, max_chars)]))
