@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from mcp import types
 from pydantic import ValidationError
+from pydantic_core import PydanticSerializationError
 
 from ..text import scrub
 
@@ -34,7 +35,10 @@ def read_message(data: bytes) -> types.JSONRPCMessage:
 
 
 def encode_message(message: types.JSONRPCMessage) -> bytes:
-    return message.model_dump_json(by_alias=True, exclude_unset=True).encode()
+    try:
+        return message.model_dump_json(by_alias=True, exclude_unset=True).encode()
+    except PydanticSerializationError as error:  # On Windows, pydantic reads deeper than it writes.
+        raise UnreadableError(types.INVALID_REQUEST, "The message is nested too deeply.") from error
 
 
 def _read_leniently(data: bytes) -> types.JSONRPCMessage:

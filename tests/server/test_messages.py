@@ -83,7 +83,7 @@ def test_deep_nesting_is_either_read_or_refused(depth):
         b"[" * depth + b"]" * depth
     )
     try:
-        message = read_message(data)
+        sent_on = encode_message(read_message(data))
     except UnreadableError as error:
-        message = error.reply
-    assert b'"jsonrpc":"2.0"' in encode_message(message)
+        sent_on = encode_message(error.reply)
+    assert b'"jsonrpc":"2.0"' in sent_on
