@@ -70,6 +70,13 @@ async def test_the_callers_own_modules_are_64_bit_and_leave_no_bytecode(server):
     assert "4999950000 ['sums.py']" in answer.text
 
 
+@pytest.mark.parametrize("run", ["exec(open('s.py').read())", "runpy.run_path('s.py')"])
+async def test_a_script_is_64_bit_though_the_call_that_runs_it_names_no_library(server, run):
+    script = "'import num' + 'py as n\\nprint(n.arange(100000).sum())'"
+    answer = await server.python(f"import runpy\nopen('s.py', 'w').write({script})\n{run};")
+    assert "4999950000" in answer.text
+
+
 async def test_code_that_uses_no_numpy_is_not_rewritten(server):
     code = "def f(g, a): return g(a * a)\nprint('names:', f.__code__.co_names)"
     assert "names: ()" in (await server.python(code)).text

@@ -11,17 +11,19 @@ import builtins
 import functools
 import re
 import sys
+from contextlib import suppress
 from importlib.machinery import SourceFileLoader
 from importlib.util import decode_source
-from types import CodeType
+from types import CodeType, ModuleType
 from typing import Any
 
+from ..hooks import after_import
 from .names import Names
 from .syntax import Rewriter, hook_name
 
 _MENTION = re.compile(
     r"\b(?:numpy|pandas|scipy|sklearn|statsmodels|matplotlib|seaborn|pylab|networkx"
-    r"|np|pd|lambdify|astype)\b"
+    r"|np|pd|lambdify|astype|exec(?=\())\b"
 )
 _LETTER = re.compile(r"[^\W\d]")
 _LIBRARY_FOLDER = "/usr/"
@@ -48,7 +50,7 @@ def install() -> None:
     from . import hooks
 
     hooks.adjust_numpy()
-    for name, hook in {**hooks.HOOKS, "source": _compile_text}.items():
+    for name, hook in {**hooks.HOOKS, "source": _compile_text, "compiler": _compiler}.items():
         setattr(builtins, hook_name(name), hook)
     SourceFileLoader.source_to_code = _compile_callers_module
     sys.dont_write_bytecode = True  # Rewritten code must not be left for a desktop to load.
@@ -81,10 +83,13 @@ def notes(value: object, namespace: dict[str, Any]) -> list[str]:
     return overflow_notes(value, {k: namespace[k] for k in _latest_names if k in namespace})
 
 
-def _compile(text: str, filename: str, mode: str, namespace: dict[str, Any] | None) -> CodeType:
+def _rewritten(text: str, filename: str, mode: str, namespace: dict[str, Any] | None) -> ast.AST:
     tree = ast.parse(text, filename, mode)
-    tree = Rewriter(Names(tree, namespace)).visit(tree)
-    return compile(tree, filename, mode, dont_inherit=True)
+    return Rewriter(Names(tree, namespace)).visit(tree)
+
+
+def _compile(text: str, filename: str, mode: str, namespace: dict[str, Any] | None) -> CodeType:
+    return compile(_rewritten(text, filename, mode, namespace), filename, mode, dont_inherit=True)
 
 
 @functools.lru_cache(256)
@@ -117,3 +122,40 @@ def _compile_callers_module(
         if _MENTION.search(text):
             return _compile(text, path, "exec", {})
     return _compile_module(loader, data, path, *args, **kwargs)
+
+
+def _compile_script(source: Any, filename: Any, mode: str, *args: Any, **kwargs: Any) -> Any:
+    """`compile`, for statements that may use numpy. An expression may be run with no builtins."""
+    code = compile(source, filename, mode, *args, **kwargs)
+    text = decode_source(source) if type(source) is bytes else source
+    if type(code) is CodeType and mode != "eval" and type(text) is str and _MENTION.search(text):
+        install()
+        with suppress(RecursionError):
+            return compile(_rewritten(text, filename, mode, None), filename, mode, *args, **kwargs)
+    return code
+
+
+def _compiler(function: object) -> object:
+    return _compile_script if function is compile else function
+
+
+@after_import("doctest")
+@after_import("runpy")
+def _patch_runner_of_scripts(module: ModuleType) -> None:
+    module.compile = _compile_script
+
+
+@after_import("sympy.utilities.lambdify")
+def _patch_lambdify(module: ModuleType) -> None:
+    def compile_function(text: str, filename: str, mode: str) -> CodeType:
+        """Solvers call it very often, and with floats, for which it runs as sympy wrote it."""
+        with suppress(RecursionError):
+            match ast.parse(text) if _session else None:
+                case ast.Module([ast.FunctionDef(args=ast.arguments(args=args)) as plain]) as tree:
+                    test = f"{hook_name('floats')}({', '.join(arg.arg for arg in args)})"
+                    rewritten = _rewritten(text, filename, mode, None).body[0].body
+                    plain.body = [ast.If(ast.parse(test).body[0].value, plain.body, rewritten)]
+                    return compile(ast.fix_missing_locations(tree), filename, mode)
+        return compile(text, filename, mode)
+
+    module.compile = compile_function

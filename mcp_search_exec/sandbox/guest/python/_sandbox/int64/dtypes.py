@@ -1,6 +1,7 @@
 """Reads the ways of naming an integer type as a 64-bit desktop does."""
 
 import re
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,8 @@ def translate(spec: Any) -> Any:
         if "names" in spec and type(spec.get("formats")) in (list, tuple):
             return {**spec, "formats": translate(spec["formats"])}
         return {name: translate(item) for name, item in spec.items()}
+    if kind is defaultdict and spec.default_factory:
+        return defaultdict(lambda: translate(spec.default_factory()), translate(dict(spec)))
     return spec
 
 

@@ -19,6 +19,7 @@ from .values import (
     as_data,
     as_operand_pair,
     family,
+    is_mask,
     is_settled,
     keep_int32,
     widen,
@@ -91,6 +92,23 @@ def _operands_in_place(left: Any, right: Any) -> Sequence[Any]:
     return left, right  # Others may hold the same object, so it must not be replaced by a copy.
 
 
+def _addend(value: Any, read_total: Callable[[], Any]) -> Any:
+    if type(value) in SETTLED_TYPES or not is_mask(value):
+        return value
+    try:
+        total = read_total()
+    except Exception:  # A lambda cannot see the variables of a class's body.
+        return value
+    return as_operand_pair(total, value)[1] if type(total) is int else value
+
+
+def _are_floats(*values: Any) -> bool:
+    for value in values:
+        if not (value.dtype.kind == "f" if type(value) is np.ndarray else isinstance(value, float)):
+            return False
+    return True
+
+
 def _compared(value: Any) -> Any:
     if isinstance(value, np.dtype):
         return Compared(value)
@@ -108,8 +126,10 @@ def _passed(function: Any, receiver: str) -> Any:
 
 
 HOOKS = {
+    "addend": _addend,
     "callee": callee,
     "compared": _compared,
+    "floats": _are_floats,
     "imported_all": _imported_all,
     "int32": keep_int32,
     "named": _named,

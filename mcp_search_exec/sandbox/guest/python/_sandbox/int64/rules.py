@@ -219,7 +219,11 @@ def each_as_data(values: Any) -> Any:
 
 
 def list_as_data(value: Any) -> Any:
-    return as_data(value) if type(value) in (list, range) else widen_array(value)
+    """A list stays one, since a library may read an array's axes in another order."""
+    if type(value) not in (list, range):
+        return widen_array(value)
+    data = as_data(value)
+    return value if data is value or data.dtype == bool else list(data)
 
 
 def large_integers_as_data(call: Call) -> None:

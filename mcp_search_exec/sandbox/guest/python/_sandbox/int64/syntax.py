@@ -6,7 +6,7 @@ caller's own frame, at its own position: `f(x)` becomes `callee(f)(x)`, and `a *
 """
 
 import ast
-from copy import copy
+from copy import copy, deepcopy
 
 from . import vocabulary
 from .names import Names
@@ -32,6 +32,7 @@ _REPEATED = frozenset(
 )
 # Annotations may be read back as text, and patterns allow no calls.
 _UNTOUCHED_FIELDS = frozenset({"annotation", "returns", "type_params", "pattern", "ctx", "op"})
+_EFFECTS = frozenset({ast.Call, ast.Await, ast.Yield, ast.YieldFrom, ast.NamedExpr})
 _LEAVES = frozenset({ast.Name, ast.Constant, ast.TypeAlias})
 # Each rewritten operator nests the tree deeper, and the compiler's stack is small.
 _MAX_NESTED_OPERATORS = 24
@@ -169,6 +170,8 @@ class Rewriter:
             if name in ("eval", "exec") and node.args and not node.keywords:
                 arguments = _hook("source", node, copy(function), *node.args)
                 node.args = [ast.Starred(arguments, _LOAD, **_place(node))]
+            elif name == "compile":
+                node.func = _hook("compiler", function, function)
             elif name == "print":
                 node.args = [self._printed(argument) for argument in node.args]
         if not as_written:
@@ -234,7 +237,9 @@ class Rewriter:
 
     def _augmented(self, node: ast.AugAssign) -> ast.stmt:
         target, place = node.target, _place(node)
-        if type(target) is not ast.Name or self._names.is_plain(target):
+        if type(target) is not ast.Name:
+            return self._augmented_part(node)
+        if self._names.is_plain(target):
             return self._children(node)
         current = ast.Name(target.id, _LOAD, **_place(target))
         unknown = self._repeated and self._unknown_names(
@@ -246,6 +251,34 @@ class Rewriter:
         operands = _hook("operands_in_place", node, current, value)
         slow = ast.Assign([target], _operation("i" + OPERATORS[type(node.op)], operands), **place)
         return ast.If(_all_settled(unknown, node), [node], [slow], **place) if unknown else slow
+
+    def _augmented_part(self, node: ast.AugAssign) -> ast.stmt:
+        """`totals[key] += mask`. The target is read a second time only if the value is a mask."""
+        value, place = node.value, _place(node.value)
+        reader = self._reader(node.target) if self._may_add_mask(node) else None
+        self._children(node)
+        if reader:
+            node.value = _hook("addend", value, node.value, reader)
+            if type(value) is ast.Name:
+                node.value = ast.IfExp(_all_settled([value], value), value, node.value, **place)
+        return node
+
+    def _may_add_mask(self, node: ast.AugAssign) -> bool:
+        value = node.value
+        if type(node.op) not in (ast.Add, ast.Sub, ast.Mult) or self._names.is_plain(value):
+            return False
+        if type(value) is ast.BinOp:
+            return type(value.op) in (ast.BitAnd, ast.BitOr, ast.BitXor)
+        # As with `a[i] + b[j]`, loops are spared a hook on each `a[i] += b[j]`.
+        return not (self._repeated and type(value) in (ast.Subscript, ast.Attribute))
+
+    def _reader(self, target: ast.expr) -> ast.expr | None:
+        """`lambda: target`, unless finding the target could have an effect."""
+        if any(type(part) in _EFFECTS for part in ast.walk(target)):
+            return None
+        current = deepcopy(target)
+        current.ctx = _LOAD
+        return ast.Lambda(ast.arguments(), current, **_place(target))
 
     def _needs_operands(self, operator: ast.operator, left: ast.expr, right: ast.expr) -> bool:
         if type(operator) is ast.Div or self._nested_operators >= _MAX_NESTED_OPERATORS:

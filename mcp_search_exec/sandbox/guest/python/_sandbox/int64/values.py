@@ -151,10 +151,10 @@ def as_data(value: Any) -> Any:
         array = np.asarray(value)
     except (ValueError, TypeError):
         return value  # It is ragged; whoever gets it will say so.
-    return widen_array(array)
+    return widen_array(array) if array.dtype.kind in "biu" else value  # `[1, "a"]` would be text.
 
 
-def _is_mask(value: object) -> bool:
+def is_mask(value: object) -> bool:
     if family(value) in ("array", "scalar", "pandas", "sparse"):
         return any(dtype.type is np.bool for dtype in dtypes_of(value))
     return type(value) is bool
@@ -163,7 +163,7 @@ def _is_mask(value: object) -> bool:
 def as_operands(values: Sequence[Any]) -> list[Any]:
     """The inputs of a ufunc. A Python int takes its type from the others, unless they are masks."""
     values = [value if type(value) is int else as_data(value) for value in values]
-    if all(type(value) is int or _is_mask(value) for value in values):
+    if all(type(value) is int or is_mask(value) for value in values):
         return [as_data(value) if type(value) is int else value for value in values]
     return values
 
