@@ -140,3 +140,10 @@ async def test_missing_fonts_and_characters_get_one_note_each(run):
     assert execution.stderr == ""
     assert ["not installed" in note for note in execution.notes] == [True, False]
     assert "boxes" in execution.notes[1]
+
+
+async def test_code_that_looks_for_a_cjk_font_is_told_that_it_needs_none(run):
+    if not find_cjk_fonts():
+        outside.missing("no CJK font is installed")
+    execution = await run("import matplotlib.font_manager as m; len(m.fontManager.ttflist)")
+    assert "charts use it by themselves" in execution.notes[0]

@@ -125,7 +125,14 @@ async def test_endless_mutual_recursion_gives_a_short_error(run):
         ("from PIL import Image; Image.new('RGB', (1, 1)).save('a.jpg')", "Use PNG"),
         ("import queue; queue.Queue().get()", "wait for ever"),
         ("import asyncio; await asyncio.Event().wait()", "nothing is left to finish"),
-        ("len(range(10**10))", "32-bit"),
+        ("r = range(10**10); len(r)", "32-bit"),
+        ("import array; array.array('l', [10**10])", "'q'"),
+        ("import struct; struct.unpack('L', bytes(8))", "'q'"),
+        ("import signal; signal.alarm(1)", "time.monotonic"),
+        ("import mmap; mmap.mmap(-1, 1)", "memory_map"),
+        ("pd.DataFrame()", "import pandas as pd"),
+        ("from PIL import ImageFont; ImageFont.truetype('arial.ttf')", "use matplotlib"),
+        ("open('/usr/share/fonts/simhei.ttf')", "DejaVuSans.ttf"),
         ("bytearray(10**9)", "limit is 320 MB"),
         ("import sys; sys.exit('no rows')", "status 1: no rows"),
         ("import sys; sys.setrecursionlimit(15)\ndef f(): f()\nf()", "RecursionError"),
@@ -194,3 +201,38 @@ async def test_nonsense_sent_to_the_host_fails_at_most_that_call(run, message):
     code += f"door.answer = lambda *_: _host.call({message.encode()})"
     assert "crashed" in (await run(code)).error
     assert (await run("6 * 7")).result == "42"
+
+
+async def test_an_archive_unpacks_as_files_that_can_be_read(run):
+    code = """
+import os, shutil, tarfile, zipfile
+os.makedirs("a/b"); open("a/b/c", "w").close()
+zipped = zipfile.ZipFile(shutil.make_archive("a", "zip", "a")).infolist()
+tarred = tarfile.open(shutil.make_archive("a", "gztar", "a"))
+print(*(f"{m.external_attr >> 16:o}" for m in zipped), *(f"{m.mode:o}" for m in tarred))"""
+    assert (await run(code)).stdout == "40755 100644 755 755 644\n"
+
+
+async def test_code_that_falls_back_on_pillows_own_font_works(run):
+    code = """
+from PIL import Image, ImageDraw, ImageFont
+try: font = ImageFont.truetype("arial.ttf", 30)
+except OSError: font = ImageFont.load_default(size=30)
+image = Image.new("L", (60, 20))
+ImageDraw.Draw(image).text((0, 0), "Hello", fill=255, font=font)
+image.getextrema()"""
+    execution = await run(code)
+    assert execution.result == "(0, 255)"
+    assert "one small font" in execution.notes[0]
+
+
+async def test_a_progress_bar_is_not_redrawn_for_each_step(run):
+    code = "import time, tqdm\nfor _ in tqdm.trange(2): time.sleep(0.11)"
+    assert "1/2" not in (await run(code)).stderr
+
+
+async def test_the_font_that_an_error_offers_can_be_used_in_a_pdf(run):
+    code = "from reportlab.pdfbase.ttfonts import TTFont\nTTFont('a', {!r}).face.name"
+    error = (await run(code.format("/usr/share/fonts/DejaVuSans.ttf"))).error
+    offered = error.partition("For reportlab there is ")[2].partition(",")[0]
+    assert (await run(code.format(offered))).result == "b'DejaVuSans'"

@@ -2,7 +2,9 @@
 
 import errno
 import re
+import struct
 import sys
+from pathlib import Path
 
 from . import call
 
@@ -29,6 +31,12 @@ _SUBSTITUTES = {
     "pulp": "scipy.optimize.milp",
     "resource": "tracemalloc",
 }
+_USUAL_IMPORTS = {"np": "numpy", "pd": "pandas", "plt": "matplotlib.pyplot", "sns": "seaborn"}
+_OWN_FONT = "/usr/local/lib/python315.zip/matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf"
+_LENT_FONTS = Path("/usr/local/lib/fonts")
+_MISSING_FONT = re.compile(r"""(No such file|Can't open file).*\.(?i:tt[fc]|otf)['"]""")
+_LISTS_FONTS = re.compile(r"ttflist|get_font_names|findSystemFonts")
+_PACKS_LONGS = re.compile(r"""(pack\w*|array|Struct)\(\s*['"]@?\w*?[lL]\w*['"]""")
 _SANDBOX_FOLDERS = ("/work/", "/tmp/")
 _ABSOLUTE_PATH = re.compile(r"""(?:^|['" ])((?:/|~|[A-Za-z]:[\\/])[^'"]*)""")
 # SQLite and numpy ask the C library, which knows only UTC.
@@ -39,6 +47,14 @@ NO_PROCESSES = (
     "The sandbox cannot start programs or install packages. Use Python itself: os, shutil and "
     "pathlib for files, and runpy.run_path for a script."
 )
+PILLOW_FONT = (
+    "Pillow has one small font here, ImageFont.load_default(), with only Latin-1 characters. "
+    "For other text, use matplotlib."
+)
+
+
+def lent_fonts() -> list[Path]:
+    return sorted(_LENT_FONTS.glob("*"))
 
 
 def no_network() -> str:
@@ -61,6 +77,8 @@ def note_silent_differences() -> None:
         )
     if _TRAPS_FLOAT_ERRORS.search(code):
         call.note("numpy cannot raise floating-point errors here. Check with np.isfinite instead.")
+    if _LISTS_FONTS.search(code) and lent_fonts():
+        call.note("A CJK font is not listed, but charts use it by themselves: set no font.")
 
 
 def for_error(error: BaseException) -> str | None:
@@ -68,12 +86,12 @@ def for_error(error: BaseException) -> str | None:
     match error:
         case ModuleNotFoundError(name=str(name)):
             return _for_module(name)
-        case ImportError() if "_imagingft" in str(error):
-            return "Pillow has only ImageFont.load_default() here. For other text, use matplotlib."
         case ImportError() if re.search("pip|conda|[Ii]nstall", str(error)):
             return _AVAILABLE
         case AttributeError(name="HTTPSConnection"):
             return no_network()
+        case AttributeError(name="alarm" | "setitimer"):
+            return "There are no timer signals. Check time.monotonic() in the loop instead."
         case MemoryError():
             return f"The memory limit is {program.memory_mb} MB (MCP_SEARCH_EXEC_MEMORY_MB)."
         case EOFError() if "reading a line" in str(error):
@@ -82,14 +100,22 @@ def for_error(error: BaseException) -> str | None:
             return NO_PROCESSES
         case SyntaxError(text=str(line)) if line.lstrip().startswith("%"):
             return "IPython's magics are not available. To time code, use timeit."
+        case NameError(name=str(name)) if name in _USUAL_IMPORTS:
+            return f"Add `import {_USUAL_IMPORTS[name]} as {name}`."
         case NameError(name=str(name)) if not program.in_session and _is_never_set(name):
             return "Without a `session`, nothing is kept from earlier calls."
+        case OverflowError() | struct.error() if _PACKS_LONGS.search(program.code):
+            return "The type codes 'l' and 'L' have 4 bytes here. For 8, use 'q' or 'Q'."
         case OverflowError() if re.search("C (long|int|ssize_t)|index-sized", str(error)):
             return "This Python is 32-bit: lengths and indices must be below 2**31."
         case OSError(errno=errno.EBADF):
             return "If the file was opened in an earlier call, open it again."
+        case OSError() if "mmap is unavailable" in str(error):
+            return "Leave out memory_map or mmap_mode. To put pictures in a PDF, use reportlab."
         case OSError():
-            return _for_path(error)
+            return _for_font(error) or _for_path(error)
+    if type(error).__name__ == "TTFError":
+        return _for_font(error)
     if (sqlite := sys.modules.get("sqlite3")) and isinstance(error, sqlite.OperationalError):
         if re.search("disk I/O|is locked", str(error)) and program.in_session:
             return "If the connection was made in an earlier call, connect again."
@@ -110,8 +136,17 @@ def _for_module(name: str) -> str | None:
     if package in _NETWORK_MODULES:
         return f"{no_network()}\n{_AVAILABLE}"
     if package in _SUBSTITUTES:
-        return f"Use {_SUBSTITUTES[package]} instead. {_AVAILABLE}"
+        return f"Use {_SUBSTITUTES[package]} instead. Nothing can be installed."
     return _AVAILABLE
+
+
+def _for_font(error: BaseException) -> str | None:
+    if not _MISSING_FONT.search(str(error)):
+        return None
+    return (
+        f"Charts need no font file, even for CJK. For reportlab there is {_OWN_FONT}, and for "
+        "Chinese reportlab.pdfbase.cidfonts.UnicodeCIDFont('STSong-Light')."
+    )
 
 
 def _for_path(error: OSError) -> str | None:
@@ -135,4 +170,4 @@ def _for_path(error: OSError) -> str | None:
 def _folders() -> str:
     mounts = ", ".join(call.program.mounts)
     users = f"The user's folders are {mounts}." if mounts else "The user's files are not visible."
-    return f"Save files under a plain name, in the working folder /work. {users}"
+    return f"{users} A plain name is in the working folder /work, where files can be saved."

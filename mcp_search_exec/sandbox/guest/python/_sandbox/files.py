@@ -1,8 +1,9 @@
-"""Files that a call leaves open."""
+"""Files that a call leaves open, and what libraries expect of a desktop's file system."""
 
 import gc
 import io
 import os
+import stat
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -72,3 +73,29 @@ def _is_read_only(path: Path) -> bool:
     except OSError:
         return True
     return False
+
+
+def _with_usual_permissions(mode: int) -> int:
+    """Files have none here, and an archive that said so would unpack as files nobody can read."""
+    return mode | (0o755 if stat.S_ISDIR(mode) else 0o644)
+
+
+@after_import("zipfile")
+def _patch_zipfile(zipfile: ModuleType) -> None:
+    describe = zipfile.ZipInfo.from_file.__func__
+
+    def from_file(cls: type, *args: Any, **options: Any) -> Any:
+        member = describe(cls, *args, **options)
+        member.external_attr |= _with_usual_permissions(member.external_attr >> 16) << 16
+        return member
+
+    zipfile.ZipInfo.from_file = classmethod(from_file)
+
+
+@after_import("tarfile")
+def _patch_tarfile(tarfile: ModuleType) -> None:
+    @wrap(tarfile.TarFile, "gettarinfo")
+    def describe_as_readable(describe: Callable, *args: Any, **options: Any) -> Any:
+        if member := describe(*args, **options):
+            member.mode = _with_usual_permissions(member.mode)
+        return member

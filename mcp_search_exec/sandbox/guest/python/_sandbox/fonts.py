@@ -1,16 +1,14 @@
-"""matplotlib's fonts: the host's are added for Chinese, Japanese and Korean text."""
+"""Fonts: matplotlib is given the host's for Chinese, Japanese and Korean, and Pillow has one."""
 
 import functools
 import re
 from collections.abc import Callable
-from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NoReturn
 
-from . import call
+from . import advice, call
 from .hooks import after_import, wrap
 
-_LENT_FONTS = Path("/usr/local/lib/fonts")
 _CJK = re.compile("[\u1100-\u11ff\u2e80-\ud7ff\uf900-\ufaff\uff00-\uffef]")
 
 _wants_cjk = False  # The fonts are large, so they are opened only for text that needs them.
@@ -31,7 +29,7 @@ def _lent_fonts(_call_number: int) -> list[Any]:
     """Each call looks again, since a session may resume on a machine with other fonts."""
     from matplotlib.font_manager import FontPath
 
-    return [FontPath(str(path), 0) for path in sorted(_LENT_FONTS.glob("*"))]
+    return [FontPath(str(path), 0) for path in advice.lent_fonts()]
 
 
 @after_import("matplotlib.font_manager")
@@ -73,3 +71,17 @@ def _quieten_font_search(logging: ModuleType) -> None:
         return False
 
     logging.getLogger("matplotlib.font_manager").addFilter(keep)
+
+
+@after_import("PIL.ImageFont")
+def _patch_pillow_fonts(module: ModuleType) -> None:
+    """Pillow has no FreeType here. Programs expect an `OSError`, and then take the default."""
+
+    @wrap(module, "truetype")
+    def refuse(_load: Callable, *args: Any, **kwargs: Any) -> NoReturn:
+        raise OSError(advice.PILLOW_FONT)
+
+    @wrap(module, "load_default")
+    def load_at_its_only_size(load: Callable, size: float | None = None) -> Any:
+        call.note(advice.PILLOW_FONT)
+        return load()

@@ -50,6 +50,7 @@ def _set_up() -> None:
         USER="user",
         PYTHONTZPATH="",
         JOBLIB_MULTIPROCESSING="0",
+        TQDM_MININTERVAL="10",  # Each redrawing of a progress bar would be part of the reply.
         MPLBACKEND="agg",
         # No folder is writable while the image is made, but matplotlib insists on one of its own.
         MPLCONFIGDIR=sys.path[-1],

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from types import CodeType
 from typing import Any
 
-from . import call, int64, word_size
+from . import call, int64, long_ranges, word_size
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
 _INSTALL = re.compile(r"[!%]?\s*((python3?|\{sys.executable\}) -m |uv )?(pip3?|conda) install\b")
@@ -49,6 +49,7 @@ def parse(text: str, filename: str, namespace: dict[str, Any]) -> ast.Module:
                 node.module = f"{__package__}.notebook"
     if "maxsize" in text:
         tree = word_size.widen_maxsize(tree)
+    long_ranges.redirect(tree, text)
     return int64.rewrite(tree, namespace, text)
 
 

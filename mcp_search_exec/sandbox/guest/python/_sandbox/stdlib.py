@@ -9,7 +9,7 @@ import re
 import sys
 from collections.abc import Callable
 from importlib.util import find_spec, module_from_spec
-from types import FunctionType, ModuleType
+from types import ModuleType
 from typing import Any, NoReturn
 
 from . import advice
@@ -94,21 +94,6 @@ def _patch_locale(locale: ModuleType) -> None:
                 "Group digits with f'{x:,.2f}'."
             )
         return setlocale(category, name)
-
-
-@after_import("random")
-def _patch_random(random: ModuleType) -> None:
-    """`sample(range(10**10), k)` asks for a length that `len` cannot give here."""
-
-    def length(items: Any) -> int:
-        if type(items) is range and items:
-            return (items[-1] - items[0]) // items.step + 1
-        return len(items)
-
-    sample = random.Random.sample
-    scope = {**vars(random), "len": length}
-    random.Random.sample = FunctionType(sample.__code__, scope, kwdefaults=sample.__kwdefaults__)
-    random.sample = random._inst.sample
 
 
 @after_import("hashlib")
