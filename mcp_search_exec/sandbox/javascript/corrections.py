@@ -1,6 +1,7 @@
 """Steers expressions around QuickJS's faults, with the help of the guest's corrections.js.
 
-The guest's functions.js hides these edits from `toString`.
+The guest's functions.js hides these edits from `toString`. Queries here name only a node's type,
+since one that also names a later child takes cubic time on a long sum or chain of calls.
 """
 
 from __future__ import annotations
@@ -17,11 +18,9 @@ _REGEX_FLAGS = """[
     (regex_flags) @found
     (_ (identifier) @name (#eq? @name "RegExp") arguments: (arguments (_) . (string) @found))
 ]"""
-_SPREAD_INTO_MAX_OR_MIN = """(call_expression
-    function: (member_expression) @callee (#any-of? @callee "Math.max" "Math.min")
-    arguments: (arguments (spread_element) @found))"""
+_MAX_OR_MIN = (b"Math.max", b"Math.min")
 _BIGINT = re.compile(rb"\b\d\w*n\b|BigInt")
-_COMPARISONS = '(binary_expression operator: ["<" "<=" ">" ">="]) @found'
+_COMPARING = ("<", "<=", ">", ">=")
 _ARITHMETIC = re.compile(r"[\w$]+( ?[-+*%] ?[\w$]+)*")
 _LOOKUP = re.compile(r"[\w$.\[\] +*%-]+")
 _MAX_COPIED_BYTES = 80
@@ -33,7 +32,7 @@ def correct(source: bytes, root: Node, edits: Edits) -> None:
     if _V_FLAG.search(source):
         _replace_v_flags(root, edits)
     if b"Math.m" in source and b"..." in source:
-        _shorten_spreads(root, edits)
+        _shorten_spreads(source, root, edits)
     if _BIGINT.search(source):
         _redirect_comparisons(root, edits)
 
@@ -47,17 +46,22 @@ def _replace_v_flags(root: Node, edits: Edits) -> None:
             edits.replace(flags, text_of(flags).replace("v", replacement))
 
 
-def _shorten_spreads(root: Node, edits: Edits) -> None:
+def _shorten_spreads(source: bytes, root: Node, edits: Edits) -> None:
     """QuickJS takes half as many arguments as Node, too few for a list of 100,000 numbers."""
-    for spread in find(root, _SPREAD_INTO_MAX_OR_MIN):
-        edits.wrap(parts_of(spread)[0], " __sandbox.extremes(", _END)
+    for call in find(root, "(call_expression) @found"):
+        callee = field(call, "function")
+        if memoryview(source)[callee.start_byte : callee.end_byte] not in _MAX_OR_MIN:
+            continue
+        for argument in parts_of(field(call, "arguments")):
+            if argument.type == "spread_element":
+                edits.wrap(parts_of(argument)[0], " __sandbox.extremes(", _END)
 
 
 def _redirect_comparisons(root: Node, edits: Edits) -> None:
     """QuickJS can misjudge which of a negative BigInt and a negative number is the greater."""
-    for comparison in find(root, _COMPARISONS):
+    for comparison in find(root, "(binary_expression) @found"):
         left, operator, right = (field(comparison, name) for name in ("left", "operator", "right"))
-        if _is_never_negative(left) or _is_never_negative(right):
+        if operator.type not in _COMPARING or _is_never_negative(left) or _is_never_negative(right):
             continue
         compare = f'__sandbox.compare["{operator.type}"]'
         if (a := _copy(left, _ARITHMETIC)) and (b := _copy(right, _LOOKUP)):

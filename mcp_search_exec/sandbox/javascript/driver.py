@@ -14,6 +14,7 @@ from ..job import Program
 from ..language import Outcome
 from ..wasm import HostFunction, TrapError
 from . import quickjs, services
+from .deadline import until
 from .rewrite import rewrite
 from .typescript import TypeScriptError, strip_types
 
@@ -65,6 +66,10 @@ class JavaScriptDriver:
         _run_to_end(machine, _EMPTY_ORDER)
 
     def run(self, machine: Machine, program: Program) -> Outcome:
+        with until(machine.deadline):
+            return self._run(machine, program)
+
+    def _run(self, machine: Machine, program: Program) -> Outcome:
         name, stripped = "main.js", None
         if program.language == "typescript":
             try:

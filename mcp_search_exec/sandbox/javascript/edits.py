@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from tree_sitter import Node
 
+from .deadline import check_deadline
+
 _CLOSE, _OPEN, _REPLACE = range(3)
 
 
 def _end_of_code(node: Node) -> int:
     """A statement without a semicolon takes in the comment after it, which would hide an edit."""
+    check_deadline()
     while last := node.child_count and node.child(node.child_count - 1):
         while last.is_extra and last.prev_sibling:
             last = last.prev_sibling

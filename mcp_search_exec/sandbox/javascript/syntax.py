@@ -7,6 +7,8 @@ from functools import cache
 import tree_sitter_javascript
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
+from .deadline import check_deadline
+
 _LANGUAGE = Language(tree_sitter_javascript.language())
 _NAMES = ("identifier", "shorthand_property_identifier_pattern")
 _PATTERN_LISTS = ("array_pattern", "object_pattern", "rest_pattern", "parenthesized_expression")
@@ -18,6 +20,7 @@ _PATTERN_FIELDS = {
 
 
 def parse(source: bytes) -> Node:
+    check_deadline()
     return Parser(_LANGUAGE).parse(source).root_node
 
 
@@ -28,6 +31,7 @@ def _query(pattern: str) -> Query:
 
 def find(root: Node, pattern: str) -> list[Node]:
     """The nodes that a query captures as `@found`."""
+    check_deadline()  # Before tree-sitter 0.27, a query's own progress callback is unsafe.
     return QueryCursor(_query(pattern)).captures(root).get("found", [])
 
 
@@ -37,6 +41,7 @@ def text_of(node: Node) -> str:
 
 def parts_of(node: Node) -> list[Node]:
     """A node's named children, without comments."""
+    check_deadline()
     return [child for child in node.named_children if not child.is_extra]
 
 

@@ -1,5 +1,6 @@
 """The parts that run in the worker, given input that no well-behaved guest would send."""
 
+import itertools
 import json
 import random
 from types import SimpleNamespace
@@ -7,7 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from mcp_search_exec.sandbox.files.tree import Tree
-from mcp_search_exec.sandbox.javascript import services
+from mcp_search_exec.sandbox.host.stops import DeadlineError
+from mcp_search_exec.sandbox.javascript import deadline, services
 from mcp_search_exec.sandbox.javascript.rewrite import rewrite
 from tests.sandbox.javascript import recordings
 
@@ -38,6 +40,15 @@ def test_the_rewrite_keeps_every_line_of_any_text(keep):
 )
 def test_the_rewrite_survives_deep_nesting(code):
     assert rewrite(code, keep_declarations=True).understood
+
+
+@pytest.mark.parametrize("piece", ["var a = 1\n", "a < -1n;", "async () => 1;", "if (a) {} else\n"])
+def test_the_rewrite_stops_part_way_at_the_deadline(monkeypatch, piece):
+    clock = SimpleNamespace(monotonic=itertools.count().__next__)
+    monkeypatch.setattr(deadline, "time", clock)
+    with deadline.until(50), pytest.raises(DeadlineError):
+        rewrite(piece * 100 + ";", keep_declarations=True)
+    assert rewrite(piece * 100 + ";", keep_declarations=True).understood
 
 
 def test_any_request_gets_a_value_or_a_short_error(tmp_path):
