@@ -12,12 +12,14 @@ from difflib import SequenceMatcher
 
 from ...text import scrub, shorten
 from ..host.machine import Machine
+from .parameter_properties import initialize_fields_later
 
 _FILE_NAME = b"main.ts"
 _STRIP_TYPESCRIPT = 1 | 1 << 8
 _CHANGED, _UNCHANGED = 0, 1
 _TOP_LEVEL_RETURN = "'return' statement"
 _TOKEN = re.compile(r"\w+|[^\s\w;'\"]")
+_END_OF_ENUM = re.compile(r"^\}\(([\w$]+) \|\| \{\}\);$", re.MULTILINE)
 _MAX_TOKENS = 20_000  # matching takes quadratic time at worst
 
 
@@ -29,13 +31,26 @@ def strip_types(machine: Machine, code: str) -> str:
     code = scrub(code)
     with closing(machine.helper("transform")) as stripper:
         try:
-            return _strip(stripper, code)
+            return initialize_fields_later(_start_enums_afresh(_strip(stripper, code)))
         except TypeScriptError as error:
             lines = code.split("\n")
             line = _line_of(stripper, lines, str(error))
             excerpt = shorten(lines[line - 1].strip(), 160)
             report = f"SyntaxError: {error}\n    at main.ts:{line}\n        {excerpt}"
             raise TypeScriptError(report.rstrip()) from None
+
+
+def _start_enums_afresh(stripped: str) -> str:
+    """Enums of one name merge within a program, but must not with one from an earlier call."""
+    seen = set()
+
+    def replace(end: re.Match[str]) -> str:
+        name = end[1]
+        is_first = name not in seen and f"var {name} = " in stripped
+        seen.add(name)
+        return "}({});" if is_first else end[0]
+
+    return _END_OF_ENUM.sub(replace, stripped)
 
 
 def _strip(stripper: Machine, code: str) -> str:

@@ -79,6 +79,34 @@ async def test_a_session_is_shared_with_javascript(run):
     assert (await run("E.A * n", session="both")).result == "42"
 
 
+async def test_an_enum_merges_within_a_call_but_replaces_an_earlier_calls(run):
+    await run("enum E { Old }", language="ts", session="enums")
+    code = "enum E { A }\nenum E { B = 4 }\nObject.keys(E).join()"
+    assert (await run(code, language="ts", session="enums")).result == "0,4,A,B"
+
+
+async def test_a_field_can_read_a_parameter_property(run):
+    code = """
+        class Base { constructor(public id: number) {} }
+        class Bucket extends Base {
+          static made = 0;
+          #spare = this.size + 1;
+          "two words" = this.id;
+          slots: number[] = this.empty();
+          spare = () => this.#spare;
+          count: number;
+          constructor(private size: number) {
+            super(7);
+            this.count = this.slots.length;
+          }
+          empty() { return new Array(this.size).fill(0) }
+        }
+        const bucket = new Bucket(2);
+        JSON.stringify([bucket, bucket.spare()])"""
+    done = await run(code, language="ts")
+    assert done.result == '[{"id":7,"size":2,"two words":7,"slots":[0,0],"count":2},3]'
+
+
 async def test_a_decorator_on_a_method_is_named_as_the_cause(run):
     code = "const log = (f: any) => f\nclass A {\n  @log\n  run(): void {}\n}"
     done = await run(code, language="ts")
