@@ -30,6 +30,7 @@ _NODE_SKELETONS = {
     "tr": {"yMd": "dd.MM.y", "yMEd": "dd.MM.y E"},
 }
 _NODE_HALVES = {"en-IN": {"am": "am", "pm": "pm"}}
+_GMT_IN_WINTER = ("British", "Irish")  # CLDR 49 gave them names of their own, but no short ones.
 _JOINERS = {
     "cs": {"full long": "{1} 'v' {0}"},
     "da": {"medium short": "{1}, {0}"},
@@ -232,7 +233,10 @@ def zone_name(tag: str, zone: str, width: str, variant: str) -> str | None:
     locale = _load(tag)
     zone = get_global("zone_aliases").get(zone, zone)
     own = locale.time_zones.get(zone, {})
-    shared = locale.meta_zones.get(get_global("meta_zones").get(zone), {})
+    group = get_global("meta_zones").get(zone)
+    if group in _GMT_IN_WINTER and variant == "standard":
+        group = "GMT"
+    shared = locale.meta_zones.get(group, {})
     name: str | None = own.get(width, {}).get(variant) or shared.get(width, {}).get(variant)
     return None if name == "∅∅∅" else name  # CLDR's mark for "do not inherit"
 
