@@ -13,6 +13,7 @@ const { Emitter } = require("node/streams");
 const { importNow, mainModule } = require("modules");
 const { compare, extremes } = require("corrections");
 require("sort");
+require("splice");
 require("globals");
 
 const { parse, stringify } = JSON;
