@@ -20,7 +20,7 @@ from ...text import shorten
 from ..files.tree import Tree
 from ..files.volume import FileError
 from ..host.machine import Machine
-from . import filesystem, han, typescript, zones
+from . import diagnoses, filesystem, han, typescript, zones
 
 _MAX_RANDOM_BYTES = 1 << 16
 _MAX_HOSTNAME_CHARS = 255
@@ -105,6 +105,8 @@ _PLAIN: dict[str, Callable[..., Any]] = {
     "hostname": _hostname,
     "han_order": han.order,
     "source_lines": typescript.source_lines,
+    "callees": diagnoses.callees,
+    "has_misplaced_await": diagnoses.has_misplaced_await,
     "find_zone": zones.find_zone,
     "zone_rules": zones.zone_rules,
     **{name: _from_locales(name) for name in _LOCALE_QUESTIONS},

@@ -92,6 +92,11 @@ async def test_a_report_has_only_the_callers_frames(run):
         ),
         ("export function f() {\n  1 +* 2\n}", "main.js:2"),
         ("function f() {\n  return 1", "Unexpected end of input"),
+        ("let a\nlet b = /(?P<x>a)/", "invalid group\n    at main.js:2\n        let b ="),
+        ("[1].forEach((x) => {\n  String(await x)\n})", "only valid in async functions"),
+        ("async function f() { await 1 2 }", "expecting ';'"),
+        ("JSON.parse('<html>')", "Unexpected token '<', the text is not valid JSON"),
+        ("new (class extends Map { constructor() { this.a = 1 } })", "Must call super"),
         ("throw { status: 5 }", "Uncaught { status: 5 }"),
         ("await new Promise(() => {})", "never settled"),
         ("process.exit(3)", "exited with status 3"),
@@ -127,6 +132,30 @@ async def test_a_failure_says_what_happened_or_what_to_do(run, code, words):
     done = await run(code)
     assert words in done.error
     assert len(done.error) < 400
+
+
+@pytest.mark.parametrize(
+    ("call", "named"),
+    [
+        ("o.no()", "o.no is "),
+        ("console.log('é🙂', o.no(Math.abs(n)))", "o.no is "),
+        ("[1].map((x) => x.no()).join()", "x.no is "),
+        ("o.same(n).no(n).same()", "o.same(n).no is "),
+        ("[1]\n  .map(String)\n  .no()", "(intermediate value).no is "),
+        ("o.no(new Promise(async () => {}))", "o.no is "),
+        ("new n()", "n is "),
+        ("o.same(o.no(n))", "o.no or o.same is "),
+        ("try { [1].map(n) } catch (error) { throw o.same(error) }", ""),
+    ],
+)
+async def test_what_is_not_a_function_is_named(run, call, named):
+    done = await run(f"const n = 1, o = {{ same: (x) => x }};\n{call}")
+    assert done.error.splitlines()[0] == f"TypeError: {named}not a function"
+
+
+async def test_an_error_that_is_thrown_on_shows_the_line_where_it_arose(run):
+    done = await run("try {\n  null.x\n} catch (error) {\n  throw error\n}")
+    assert done.error.splitlines()[1:] == ["    at main.js:2", "        null.x"]
 
 
 async def test_typescript_sent_as_javascript_is_pointed_out(run):

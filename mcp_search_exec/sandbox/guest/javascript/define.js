@@ -34,6 +34,4 @@ function callable(Class) {
   return new Proxy(Class, { apply: (_, __, args) => new Class(...args) });
 }
 
-const USE_PYTHON = 'Use language "python" for this.';
-
-module.exports = { define, codedError, unavailable, refuse, callable, USE_PYTHON };
+module.exports = { define, codedError, unavailable, refuse, callable };

@@ -1,6 +1,6 @@
 // The globals that Node has and QuickJS lacks.
 
-const { define, refuse, USE_PYTHON } = require("define");
+const { define, refuse } = require("define");
 const { timers } = require("loop");
 const { load, mainModule } = require("modules");
 
@@ -32,4 +32,6 @@ refuse(
   "prompt alert confirm",
   "Pass `stdin`, and read it with `readline` or `fs`.",
 );
-refuse(globalThis, "", "Blob Worker ReadableStream WritableStream TransformStream", USE_PYTHON);
+refuse(globalThis, "", "Blob", "Use a Buffer; Buffer.byteLength(text) gives a size.");
+refuse(globalThis, "", "Worker", "There are no other threads; call the function directly.");
+refuse(globalThis, "", "ReadableStream WritableStream TransformStream", "Use async generators.");

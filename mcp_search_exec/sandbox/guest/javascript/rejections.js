@@ -11,12 +11,13 @@ const handled = new WeakSet();
 const unhandled = new Map();
 let watching = false;
 
-function watch(promise) {
+function watch(promise, amend) {
   // A subclass has its own `constructor`, so handling an instance of one could not be seen.
   if (Object.getPrototypeOf(promise) !== Promise.prototype) return promise;
   watching = true;
   try {
     then.call(promise, undefined, (reason) => {
+      amend?.(reason);
       if (!handled.has(promise)) unhandled.set(promise, reason);
     });
   } finally {
@@ -48,12 +49,22 @@ define(Promise.prototype, {
   },
 });
 
+/** The engine leaves the error of `Promise.any` without one. */
+function addMessage(reason) {
+  if (reason instanceof AggregateError && !reason.message) {
+    define(reason, { message: "All promises were rejected" });
+  }
+}
+
 for (const name of ["reject", "all", "any", "race", "try", "withResolvers"]) {
   const original = Promise[name];
   define(Promise, {
     [name](...args) {
       const made = original.apply(this, args);
-      watch(name === "withResolvers" ? made.promise : made);
+      watch(
+        name === "withResolvers" ? made.promise : made,
+        name === "any" ? addMessage : undefined,
+      );
       return made;
     },
   });

@@ -4,15 +4,18 @@
 // lines of its own. Lines below the first range belong to the caller's own `eval`.
 
 const { request } = require("host");
+const { hasMisplacedAwait, notAFunction } = require("explain");
 const { isWrappedAsync } = require("functions");
 const { noteMatchesIfNamed } = require("last-match");
 
 const MAX_FRAMES = 10;
 const MAX_EXCERPT_CHARS = 160;
 const NO_DECORATORS = "Decorators are not supported; call the function instead";
+const MISPLACED_AWAIT = "await is only valid in async functions and at the top level";
 const evaluateGlobally = eval;
 
 const scripts = [];
+// For each error, the top frames of its latest stack and of its first two.
 const origins = new WeakMap();
 let nextLine = 2000;
 
@@ -33,6 +36,12 @@ const WORDING = [
     /^TypeError: cannot convert bigint to number$/i,
     "Cannot mix BigInt and other types, use explicit conversions",
   ],
+  [
+    /^ReferenceError: this is not initialized$/,
+    "Must call super constructor before accessing 'this'",
+  ],
+  [/^SyntaxError: unexpected token: ('.+')$/s, "Unexpected token $1, the text is not valid JSON"],
+  [/^URIError: (expecting (hex digit|%)|malformed UTF-8)$/, "URI malformed"],
   [/^ReferenceError: (\S+) is not initialized$/, "Cannot access '$1' before initialization"],
   [/^SyntaxError: unexpected token in expression: '@'$/, NO_DECORATORS],
   [
@@ -54,7 +63,7 @@ function evaluate(code, { name, source, stripped }) {
   noteMatchesIfNamed(source, calledByProgram);
   const firstLine = nextLine;
   nextLine += countLines(code) + 1;
-  scripts.push({ name, source, stripped, firstLine });
+  scripts.push({ name, source, stripped, code, firstLine });
   return evaluateGlobally("\n".repeat(firstLine - 1) + code);
 }
 
@@ -68,7 +77,8 @@ function locate(site) {
   if (site.getFileName() !== "<input>") return undefined;
   const script = scripts.findLast(({ firstLine }) => firstLine <= site.getLineNumber());
   if (!script) return undefined;
-  let line = site.getLineNumber() - script.firstLine + 1;
+  const codeLine = site.getLineNumber() - script.firstLine + 1;
+  let line = codeLine;
   if (typeof script.stripped === "string") {
     script.lineMap ??= request("source_lines", script.source, script.stripped);
     line = script.lineMap[line - 1] ?? script.lineMap.at(-1);
@@ -77,7 +87,7 @@ function locate(site) {
   const lastLine = (script.lastLine ??= countLines(script.source));
   const pastEnd = line > lastLine;
   if (pastEnd) line = lastLine;
-  return { script, line, pastEnd, place: line ? `${script.name}:${line}` : script.name };
+  return { script, line, codeLine, pastEnd, place: line ? `${script.name}:${line}` : script.name };
 }
 
 /** Whether the function that asks was called by the program, directly or through a built-in. */
@@ -106,19 +116,35 @@ function isErrorClassOf(error, running) {
   return running?.prototype instanceof Error && error instanceof running;
 }
 
-function prepareStackTrace(error, sites) {
+function betterMessage(error, site, frame) {
   const heading = Error.prototype.toString.call(error);
+  if (frame && error instanceof SyntaxError) {
+    if (frame.pastEnd) return "Unexpected end of input; check that the brackets balance";
+    if (error.message === "invalid property name" && /(^|\s)@\w/.test(sourceLine(frame))) {
+      return NO_DECORATORS;
+    }
+    if (/\bawait\b/.test(sourceLine(frame)) && hasMisplacedAwait(frame)) return MISPLACED_AWAIT;
+  }
+  // A built-in that was given something other than a function says the same.
+  if (heading === "TypeError: not a function" && site && locate(site)) {
+    return notAFunction(locate(site), site.getColumnNumber());
+  }
   const wording = WORDING.find(([pattern]) => pattern.test(heading));
-  if (wording) error.message = heading.replace(...wording);
+  return wording && heading.replace(...wording);
+}
+
+/** The engine calls this again at each `throw` of the error, but then keeps the first stack. */
+function prepareStackTrace(error, sites) {
   const frames = callerFrames(error, sites).slice(0, MAX_FRAMES);
-  if (frames[0]?.pastEnd && error instanceof SyntaxError) {
-    error.message = "Unexpected end of input; check that the brackets balance";
-  }
-  if (error.message === "invalid property name" && /(^|\s)@\w/.test(sourceLine(frames[0]))) {
-    error.message = NO_DECORATORS;
-  }
-  origins.set(error, frames[0]);
+  const earlier = origins.get(error);
+  const message = !earlier && betterMessage(error, sites[0], frames[0]);
+  if (message) error.message = message;
+  origins.set(error, [frames[0], ...(earlier?.slice(-2) ?? [])]);
   const lines = frames.map(({ name, place }) => `\n    at ${name ? `${name} (${place})` : place}`);
+  // A regex literal's error is made with no place, and gets one when the parser throws it on.
+  if (error instanceof SyntaxError && earlier?.length === 1 && !earlier[0] && frames[0]) {
+    error.stack = Error.prototype.toString.call(error) + lines.join("");
+  }
   return Error.prototype.toString.call(error) + lines.join("");
 }
 
@@ -128,7 +154,8 @@ function sourceLine(frame) {
 
 /** Puts the line of source that raised `error` under the first frame of its report. */
 function withExcerpt(report, error) {
-  const text = sourceLine(origins.get(error));
+  const [, place] = /\n {4}at (?:.* \()?(.*?)\)?(?: \{)?$/m.exec(report) ?? [];
+  const text = sourceLine(origins.get(error)?.find((frame) => frame?.place === place));
   if (!text || text.length > MAX_EXCERPT_CHARS) return report;
   const excerpt = (_, frame, brace) => `${frame}\n        ${text}${brace ? "\n{" : ""}`;
   return report.replace(/(\n {4}at .*?)( \{)?$/m, excerpt);

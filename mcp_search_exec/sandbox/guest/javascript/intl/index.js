@@ -80,9 +80,8 @@ for (const [name, Class] of Object.entries(classes)) {
   define(Intl, { [name]: callable(define(Class, { supportedLocalesOf })) });
 }
 
-module.exports = refuse(
-  Intl,
-  "Intl.",
-  "Locale DurationFormat supportedValuesOf",
-  "Write the few lines it takes.",
-);
+refuse(Intl, "Intl.", "Locale", 'Pass a tag such as "pt-BR" as a string.');
+refuse(Intl, "Intl.", "DurationFormat", 'Join the parts, each formatted with style "unit".');
+refuse(Intl, "Intl.", "supportedValuesOf", 'In language "python", zoneinfo lists the time zones.');
+
+module.exports = Intl;

@@ -1,7 +1,7 @@
 // Randomness and hashes, both from the host.
 
 const { request } = require("host");
-const { refuse, USE_PYTHON } = require("define");
+const { refuse } = require("define");
 const { bytesOf } = require("encodings");
 const { later } = require("loop");
 const { watch } = require("rejections");
@@ -105,11 +105,12 @@ const crypto = {
 };
 crypto.webcrypto = crypto;
 
-refuse(crypto, "crypto.", "pbkdf2 pbkdf2Sync scrypt scryptSync hkdf hkdfSync", USE_PYTHON);
+refuse(crypto, "crypto.", "pbkdf2 pbkdf2Sync", 'Use hashlib.pbkdf2_hmac in language "python".');
 refuse(
   crypto,
   "crypto.",
-  "createCipheriv createDecipheriv createSign createVerify generateKeyPair generateKeyPairSync sign verify",
+  "createCipheriv createDecipheriv createSign createVerify generateKeyPair generateKeyPairSync sign verify " +
+    "scrypt scryptSync hkdf hkdfSync",
   "There are hashes, HMAC and randomness.",
 );
 
