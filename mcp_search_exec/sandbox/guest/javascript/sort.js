@@ -53,25 +53,34 @@ function mergeSort(items, compare) {
   return items;
 }
 
-/** The engine is faster, and agrees on a long list if the comparator gives 0 for a tie. */
-function suitsEngine(array, compare) {
-  if (typeof compare !== "function" || !Array.isArray(array) || array.includes(undefined))
-    return true;
-  return array.length >= SHORT && compare(array[0], array[0]) === 0;
+const isForEngine = (array, compare) =>
+  typeof compare !== "function" || !Array.isArray(array) || array.includes(undefined);
+
+function isOrdered(items, compare) {
+  for (let index = 1; index < items.length; index++) {
+    if (+compare(items[index], items[index - 1]) < 0) return false;
+  }
+  return true;
 }
 
 function sorted(array, compare) {
-  return (array.length < SHORT ? insertionSort : mergeSort)([...array], compare);
+  if (array.length < SHORT) return insertionSort([...array], compare);
+  // The engine is faster, and agrees if ties give 0, unless nothing gives more: `a < b ? -1 : 0`.
+  if (compare(array[0], array[0]) === 0) {
+    const items = toSorted.call(array, compare);
+    if (isOrdered(items, compare)) return items;
+  }
+  return mergeSort([...array], compare);
 }
 
 define(Array.prototype, {
   sort(compare) {
-    if (suitsEngine(this, compare)) return sort.call(this, compare);
+    if (isForEngine(this, compare)) return sort.call(this, compare);
     const items = sorted(this, compare);
     for (let index = 0; index < items.length; index++) this[index] = items[index];
     return this;
   },
   toSorted(compare) {
-    return suitsEngine(this, compare) ? toSorted.call(this, compare) : sorted(this, compare);
+    return isForEngine(this, compare) ? toSorted.call(this, compare) : sorted(this, compare);
   },
 });
