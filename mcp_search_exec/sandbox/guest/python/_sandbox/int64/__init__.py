@@ -40,6 +40,7 @@ _installed = False
 # The variables of the session, from the call in which it first used numpy.
 _session: dict[str, Any] | None = None
 _latest_names: set[str] = set()
+_as_written: dict[CodeType, CodeType] = {}  # for each script that was rewritten
 
 
 def install() -> None:
@@ -99,14 +100,18 @@ def _compile_string(text: str, mode: str) -> CodeType:
 
 def _compile_text(function: object, *arguments: Any) -> tuple[Any, ...]:
     """What `eval` or `exec` should be given in place of `arguments`."""
-    if function not in (eval, exec) or not arguments or not isinstance(arguments[0], str):
+    if (
+        function not in (eval, exec)
+        or not arguments
+        or not isinstance(arguments[0], str | CodeType)
+    ):
         return arguments
     text, *scopes = arguments
     if scopes and isinstance(scopes[0], dict):
         own = scopes[0].get("__builtins__", builtins)
         if own is not builtins and own is not vars(builtins):
-            return arguments  # The hooks would not be found.
-    if not _LETTER.search(text):
+            return _as_written.get(text, text), *scopes  # The hooks would not be found.
+    if type(text) is CodeType or not _LETTER.search(text):
         return arguments
     try:
         return _compile_string(text, function.__name__), *scopes
@@ -131,7 +136,10 @@ def _compile_script(source: Any, filename: Any, mode: str, *args: Any, **kwargs:
     if type(code) is CodeType and mode != "eval" and type(text) is str and _MENTION.search(text):
         install()
         with suppress(RecursionError):
-            return compile(_rewritten(text, filename, mode, None), filename, mode, *args, **kwargs)
+            tree = _rewritten(text, filename, mode, None)
+            rewritten = compile(tree, filename, mode, *args, **kwargs)
+            _as_written[rewritten] = code
+            return rewritten
     return code
 
 
