@@ -236,3 +236,10 @@ async def test_the_font_that_an_error_offers_can_be_used_in_a_pdf(run):
     error = (await run(code.format("/usr/share/fonts/DejaVuSans.ttf"))).error
     offered = error.partition("For reportlab there is ")[2].partition(",")[0]
     assert (await run(code.format(offered))).result == "b'DejaVuSans'"
+
+
+@pytest.mark.parametrize(("text", "is_noted"), [("Итог 你好", True), ("né € π ✓ ■", False)])
+async def test_characters_that_a_pdf_shows_as_boxes_get_a_note(run, text, is_noted):
+    code = f"from reportlab.pdfgen.canvas import Canvas\nCanvas('a').drawString(0, 0, {text!r})"
+    execution = await run(code)
+    assert (execution.error, "black boxes" in str(execution.notes)) == (None, is_noted)

@@ -47,6 +47,10 @@ NO_PROCESSES = (
     "The sandbox cannot start programs or install packages. Use Python itself: os, shutil and "
     "pathlib for files, and runpy.run_path for a script."
 )
+PDF_FONTS = (
+    f"For reportlab there is {_OWN_FONT}, and for Chinese "
+    "reportlab.pdfbase.cidfonts.UnicodeCIDFont('STSong-Light')."
+)
 PILLOW_FONT = (
     "Pillow has one small font here, ImageFont.load_default(), with only Latin-1 characters. "
     "For other text, use matplotlib."
@@ -141,12 +145,8 @@ def _for_module(name: str) -> str | None:
 
 
 def _for_font(error: BaseException) -> str | None:
-    if not _MISSING_FONT.search(str(error)):
-        return None
-    return (
-        f"Charts need no font file, even for CJK. For reportlab there is {_OWN_FONT}, and for "
-        "Chinese reportlab.pdfbase.cidfonts.UnicodeCIDFont('STSong-Light')."
-    )
+    is_font = _MISSING_FONT.search(str(error))
+    return f"Charts need no font file, even for CJK. {PDF_FONTS}" if is_font else None
 
 
 def _for_path(error: OSError) -> str | None:

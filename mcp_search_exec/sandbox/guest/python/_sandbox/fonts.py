@@ -85,3 +85,17 @@ def _patch_pillow_fonts(module: ModuleType) -> None:
     def load_at_its_only_size(load: Callable, size: float | None = None) -> Any:
         call.note(advice.PILLOW_FONT)
         return load()
+
+
+@after_import("reportlab.pdfgen.textobject")
+def _note_boxes_in_pdfs(module: ModuleType) -> None:
+    """reportlab gives no warning, and the caller is not shown the PDF."""
+
+    @wrap(module, "pdfmetrics_unicode2T1")
+    def encode_and_check(encode: Callable, text: Any, fonts: list[Any]) -> list[Any]:
+        runs = encode(text, fonts)
+        box, box_font = fonts[0]._notdefChar, fonts[0]._notdefFont
+        boxes = sum(part.count(box) for font, part in runs if font is box_font)
+        if boxes > str(text).count("■") and fonts[0] is not box_font:
+            call.note(f"Some of the PDF's characters came out as black boxes. {advice.PDF_FONTS}")
+        return runs
