@@ -71,3 +71,16 @@ async def test_a_lent_database_is_read_and_unread_changes_are_noted(
             "len(db.execute('select * from t').fetchall())"
         )
     assert (execution.result, len(execution.notes)) == (str(rows), notes)
+
+
+async def test_a_temporary_file_works_on_every_host_and_is_not_handed_over(server):
+    reply = await server.python(
+        """import tempfile, numpy as np
+left_open = tempfile.TemporaryFile()
+np.save(left_open, np.arange(3)); left_open.seek(0)
+with tempfile.SpooledTemporaryFile(max_size=1, mode="w+") as spooled:
+    spooled.write("text"); spooled.seek(0)
+    print(spooled.read(), np.load(left_open))"""
+    )
+
+    assert reply.text == "stdout:\ntext [0 1 2]"

@@ -75,6 +75,12 @@ def _is_read_only(path: Path) -> bool:
     return False
 
 
+@after_import("tempfile")
+def _patch_tempfile(tempfile: ModuleType) -> None:
+    """As on Windows itself: a host there cannot remove a file while it is open."""
+    tempfile.TemporaryFile = tempfile.NamedTemporaryFile
+
+
 def _with_usual_permissions(mode: int) -> int:
     """Files have none here, and an archive that said so would unpack as files nobody can read."""
     return mode | (0o755 if stat.S_ISDIR(mode) else 0o644)
