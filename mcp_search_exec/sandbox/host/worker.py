@@ -132,7 +132,10 @@ class _Worker:
 
 def _explain_trap(trap: TrapError, machine: Machine) -> str:
     if trap.overflowed_stack:
-        return "The call stack overflowed: recursion or nesting is too deep. Use a loop instead."
+        return (
+            "The call stack overflowed. Replace deep recursion with a loop, and a very long chain "
+            "of objects, such as a linked list, with an array."
+        )
     if machine.is_nearly_full:
         limit = machine.max_memory_bytes >> 20
         return f"Out of memory: the limit is {limit} MB (MCP_SEARCH_EXEC_MEMORY_MB)."
