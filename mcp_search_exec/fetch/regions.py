@@ -1,0 +1,80 @@
+"""Tells the parts of a page by their markup: landmarks, furniture and clutter."""
+
+from __future__ import annotations
+
+import copy
+import re
+from collections.abc import Iterable, Iterator
+
+from lxml.html import HtmlElement
+
+from .dom import BLOCKS, count_text
+
+_LANDMARKS = (".//*[@role='main']", ".//main", ".//article")
+# One path, since libxml2 takes quadratic time to unite two large sets of elements.
+FURNITURE = (
+    ".//*[self::nav or self::dialog or self::footer[not(ancestor::blockquote or ancestor::article)]"
+    " or @role='navigation' or @role='search' or @role='contentinfo' or @role='banner'"
+    " or self::button[not(@aria-expanded or @role='tab' or ancestor::p or ancestor::th"
+    " or contains(., '?'))]"
+    " or self::aside[not(ancestor::main or ancestor::article or ancestor::*[@role='main'])]]"
+)
+_CLUTTER = re.compile(
+    r"(?<![a-z])(ads?|advert\w*|banner|breadcrumbs?|consent|cookies?|footer|menu|modal|nav"
+    r"|navbar|navigation|newsletter|popup|promo|recommend\w*|related|share|sharing|sidebar"
+    r"|social|sponsor\w*|subscribe)(?![a-z])",
+    re.IGNORECASE,
+)
+_ALSO_SUBJECTS = re.compile("cookie|menu|share|social", re.IGNORECASE)
+
+
+def landmarks(body: HtmlElement) -> Iterator[HtmlElement]:
+    """Not an <article> that stands beside the headline: it may be one post of several."""
+    for path in _LANDMARKS:
+        found: list[HtmlElement] = body.xpath(path)
+        if len(found) == 1 and not found[0].xpath("self::article[../h1][not(.//h1)]"):
+            yield found[0]
+
+
+def without_furniture(element: HtmlElement) -> HtmlElement:
+    """A copy with no menus, sidebars, footers or buttons."""
+    element = copy.deepcopy(element)
+    for part in element.xpath(FURNITURE):
+        part.drop_tree()
+    return element
+
+
+def clutter_in(body: HtmlElement, spared: set[HtmlElement]) -> set[HtmlElement]:
+    """All that is in furniture, or in an element that is named like it."""
+    named = (
+        element
+        for element in body.iter(*BLOCKS)
+        if _CLUTTER.search(names_of(element)) and not _is_plain_content(element)
+    )
+    return with_descendants({*body.xpath(FURNITURE), *named} - spared)
+
+
+def names_of(element: HtmlElement) -> str:
+    return f"{element.get('class', '')} {element.get('id', '')}"
+
+
+def _is_plain_content(element: HtmlElement) -> bool:
+    """A restaurant's menu or a cookie recipe has figures, and nothing to click."""
+    if _CLUTTER.search(_ALSO_SUBJECTS.sub("", names_of(element))):
+        return False
+    is_in_main = element.xpath("ancestor::*[self::main or self::article or @role='main']")
+    has_controls = next(element.iter("a", "button", "input"), None) is not None
+    return bool(is_in_main and not has_controls and re.search(r"\d", element.text_content()))
+
+
+def with_descendants(elements: Iterable[HtmlElement]) -> set[HtmlElement]:
+    return {part for element in elements for part in element.iter()}
+
+
+def is_mostly_links(element: HtmlElement) -> bool:
+    return count_prose(element) < count_text(element) / 2
+
+
+def count_prose(element: HtmlElement) -> int:
+    """The characters outside links."""
+    return count_text(element) - sum(map(count_text, element.iter("a")))
