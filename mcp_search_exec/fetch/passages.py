@@ -29,6 +29,8 @@ _ACCENT = re.compile("[\u0300-\u036f]")
 _SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ing|ed|ies|es|e|y|(?<!s)s)$")
 _LANDMARK = re.compile(r"^(?:[ >]*(`{3,}|~{3,})([^`\n]*)|(#{1,6}) +(\S.*))$", re.MULTILINE)
 _TABLE_HEADER = re.compile(r"(\| .*)\n\| ?:?---")
+_HYPHENATED = re.compile(r"\b([^\W\d]++)-([^\W\d]++)")
+_NUMBERING = re.compile(r"^[\d.]+\s")
 _QUOTED = re.compile('"[^"]*"')
 _BREAKS = ("\n\n", "\n", "。", ". ", "},", " ", ",")
 _STOP_WORDS = frozenset(
@@ -155,13 +157,16 @@ def _split(text: str, whole: _Section, size: int, code: list[range]) -> Iterator
 
 
 def _rank(text: str, sections: list[_Section], query: str) -> list[_Section]:
-    meaningful = " ".join(word for word in query.split() if word.lower() not in _STOP_WORDS)
-    wanted = set(list(dict.fromkeys(_terms(meaningful or query, alone=False)))[:_MAX_QUERY_TERMS])
+    asked = _terms(_without_stop_words(query), alone=False)
+    wanted = set(list(dict.fromkeys(asked))[:_MAX_QUERY_TERMS])
     phrase = _fold(query.strip(" \"'?"))
     counts = []
     for section in sections:
         body = text[section.start : section.end]
-        terms = _terms(body) + _terms(" ".join(section.headings[-1:])) * _HEADING_WEIGHT
+        heading = _terms(" ".join(section.headings[-1:]))
+        # A word may be split at the end of a PDF's line, or be spelled both ways, as e-mail is.
+        joined = _terms(" ".join(map("".join, _HYPHENATED.findall(body))))
+        terms = _terms(body) + joined + heading * _HEADING_WEIGHT
         count = Counter(term for term in terms if term in wanted)
         # The query as typed counts as one more term, which also finds "C++" or "==".
         is_one_term = wanted == {_stem(phrase)}
@@ -181,7 +186,26 @@ def _rank(text: str, sections: list[_Section], query: str) -> list[_Section]:
             scores[section] = sum(rarity[term] * n / (n + damping) for term, n in count.items())
     floor = _MIN_SHARE_OF_BEST * max(scores.values(), default=0)
     matching = [section for section, score in scores.items() if score >= floor]
-    return sorted(matching, key=lambda section: -scores[section])
+    named = {one for one in matching if _opens(text, one, wanted) or _defines(text, one, phrase)}
+    return sorted(matching, key=lambda section: (section not in named, -scores[section]))
+
+
+def _opens(text: str, section: _Section, wanted: set[str]) -> bool:
+    """Whether it is the start of what the query names. Later parts often say the words more."""
+    if not section.headings or not text.startswith("#", section.start):
+        return False
+    title = _NUMBERING.sub("", section.headings[-1])
+    return set(_terms(_without_stop_words(title), alone=False)) == wanted
+
+
+def _defines(text: str, section: _Section, phrase: str) -> bool:
+    """Whether a line is the query alone, as a term above its meaning or a PDF's heading is."""
+    lines = _fold(text[section.start : section.end]).split("\n")
+    return any(_NUMBERING.sub("", line).strip("`*") == phrase for line in lines[:-1] if line)
+
+
+def _without_stop_words(text: str) -> str:
+    return " ".join(word for word in text.split() if word.lower() not in _STOP_WORDS) or text
 
 
 def _fold(text: str) -> str:

@@ -98,3 +98,19 @@ def test_rows_from_the_middle_of_a_table_come_with_its_header(above, header, row
 
 def test_a_tiny_budget_still_finds_the_match():
     assert best_passages("Zeppelins are slow.", "zeppelins", 9)[0] == "[…]\nZeppe"
+
+
+def test_a_query_that_names_a_heading_gets_the_start_of_its_section():
+    later = "\n\n".join(f"{prose(number)} Standby servers, standby servers." for number in range(9))
+    text = f"## 2.1 Standby servers\n\nFirst words. {prose('a', 200)}\n\n{later}\n\n{TEXT}"
+    assert "First words." in best_passages(text, "standby servers", 1200)[0]
+
+
+def test_a_word_is_found_despite_a_hyphen():
+    assert "ho-moscedastic" in best_passages(f"{TEXT}Are ho-moscedastic.", "homoscedastic", 900)[0]
+
+
+def test_the_definition_of_a_term_comes_before_mentions_of_it():
+    mentions = f"## Use\n\nSet pump.rate, and check pump.rate again. {prose('use')}\n\n"
+    text = f"{mentions}## Settings\n\n`pump.rate`\nLitres a minute. {prose('set')}\n\n{TEXT}"
+    assert "Litres a minute" in best_passages(text, "pump.rate", 750)[0]
