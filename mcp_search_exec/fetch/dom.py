@@ -9,7 +9,7 @@ from urllib.parse import urljoin
 from lxml import etree
 from lxml.html import HtmlElement, HTMLParser
 
-from . import notation
+from . import manuals, notation
 
 MAX_DEPTH = 2048  # libxml2's limit
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
@@ -41,7 +41,7 @@ _UNSEEN = (
     f".//span{_HIDDEN}[not(.//p)]",
     f".//*[self::td or self::th]{_HIDDEN}[not(@colspan or .//p or .//table)]",
     f".//td[text()[normalize-space()]]/div{_HIDDEN}",
-    ".//td[@class='gutter' or @class='rouge-gutter gl'][..//pre]",
+    ".//td[@class='gutter' or @class='rouge-gutter gl' or @class='listing_lines'][..//pre]",
     # A copy for the eye, beside the one for screen readers.
     ".//span[@aria-hidden='true'][preceding-sibling::*[1][contains(@class, 'offscreen')]"
     "[normalize-space()]]",
@@ -58,7 +58,7 @@ _RUNNING_TEXT = ("p", *HEADINGS)
 _CODE_LINES = (
     ".//*[self::br or self::div or self::p or self::li or self::span[@class='line' or @data-line]]"
 )
-_PERMALINK_LABELS = ("¶", "#", "§", "🔗", "\u200b", "\uf0c1")
+_PERMALINK_LABELS = ("¶", "#", "§", "◆", "🔗", "\u200b", "\uf0c1")
 
 
 def parse(source: str) -> HtmlElement | None:
@@ -91,6 +91,7 @@ def tidy(root: HtmlElement, url: str) -> None:
     _place_streamed_blocks(body)
     notation.spell_out_formulas(body)
     _restore_structure(body)
+    manuals.restore_structure(body)
     notation.spell_out_symbols(body)
     for shadow in body.xpath(".//template[@shadowrootmode]"):
         shadow.tag = "div"
@@ -105,11 +106,10 @@ def tidy(root: HtmlElement, url: str) -> None:
     for block in list(body.iter("pre")):
         _flatten_code(block)
     _keep_line_breaks(body)
-    for signature in body.xpath(".//dt[contains(@class, 'sig-object')]"):
-        code = signature.makeelement("code")
-        code.text = signature.text_content().strip().removesuffix("¶").removesuffix("[source]")
-        signature.text, signature[:] = None, [code]
+    manuals.mark_signatures(body)
     base = absolute(url, root.xpath("string(head/base/@href)")) or url
+    for anchor in body.xpath(".//a[not(@href)][@name or @id]"):
+        anchor.tag = "span"  # a place to link to, whose text is no link
     for link in body.xpath(".//a[@href]"):
         written = link.attrib.pop("href")
         target = absolute(base, written) or url
@@ -212,8 +212,10 @@ def _is_preformatted(element: HtmlElement) -> bool:
     if element.tag == "div":
         return bool(re.search(r"white-space:\s*pre\s*(;|$)", element.get("style", "")))
     text = element.text_content().strip()
-    is_alone = element.getprevious() is None and element.getnext() is None
-    return "\n" in text and is_alone and element.xpath("string(..)").strip() == text
+    if "\n" not in text or element.getprevious() is not None or element.getnext() is not None:
+        return False
+    block = next(element.iterancestors(*BLOCKS))
+    return block.text_content().strip() == text
 
 
 def _flatten_code(block: HtmlElement) -> None:

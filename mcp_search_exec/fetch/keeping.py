@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Container
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from lxml.html import HtmlElement
 
@@ -116,7 +116,8 @@ def keep_all_under_headline(runs: list[Run], container: HtmlElement) -> HtmlElem
     """
     family = [container, *container.iterancestors()]
     body = family[-1]
-    clutter = clutter_in(body, spared=set(letters_within([run for run in runs if run.kept])))
+    chosen = [run for run in runs if run.kept]
+    clutter = clutter_in(body, spared=set(letters_within(chosen)))
     headlines = set(body.iter("h1")) - clutter
     bounds = {above for headline in headlines for above in headline.iterancestors()}
     bounds.update(landmarks(body))
@@ -127,7 +128,26 @@ def keep_all_under_headline(runs: list[Run], container: HtmlElement) -> HtmlElem
         if not run.kept and run.block in inside:
             may_be_menu = not is_declared and (holder is body or run.block.tag == "li")
             run.kept = not (may_be_menu and is_all_links(run))
+    _keep_links_in_text(runs, inside, chosen)
     return holder
+
+
+def _keep_links_in_text(runs: list[Run], inside: set[HtmlElement], chosen: list[Run]) -> None:
+    """Links are no menu if they fill a table's cell, or if the text leads up to them."""
+    holding_chosen = letters_within(chosen)
+    holding_kept = letters_within([run for run in runs if run.kept])
+    wanted: set[HtmlElement] = set()
+    tables = {table for table in inside if table.tag == "table" and is_data_table(table)}
+    headline = next((at for at, run in enumerate(runs) if run.kept and run.block.tag == "h1"), 0)
+    for before, run in pairwise(runs[headline:]):
+        if run.kept or run.block not in inside:
+            continue
+        box = _box_of(run.block, holding_kept)
+        is_cell = box.tag in ("td", "tr") and next(box.iterancestors("table"), None) in tables
+        follows_text = before.kept and not is_all_links(before)
+        if is_cell or (follows_text and box.getparent() in holding_chosen):
+            wanted.add(box)
+        run.kept = box in wanted
 
 
 def _keep_prose_in_gaps(runs: list[Run], inside: set[HtmlElement]) -> None:

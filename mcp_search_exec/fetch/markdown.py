@@ -19,6 +19,8 @@ from .tables import column_headings, grid, is_data_table
 _MARKS = {"b": "**", "strong": "**", "em": "*", "i": "*", "del": "~~", "s": "~~", "strike": "~~"}
 _CODE = ("code", "kbd", "samp")
 _SPACES = re.compile(r"[ \t\r\n]+")
+_HEADING = re.compile("#{1,6} ")
+_WORDS_FIRST = re.compile(r"(?!```|\w+\. )[\w`*\[(]")
 _ROMAN_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 _MAX_REPEATED_CHARS = 200
 
@@ -46,10 +48,21 @@ def _write(element: HtmlElement, place: _Place) -> str:
     if tag in _CODE and not place.in_code and next(element.iter("pre"), None) is None:
         code = _contents(element, place._replace(in_code=True))
         return _replace_words(code, _code_span(code.strip()))
+    if tag == "tr" and _is_plain_row(element):  # of a table that is not written as one
+        cells = filter(None, (_one_line(cell, place) for cell in element))
+        return _block(element, " | ".join(cells), place)
     if tag == "ol":
         _number_items(element)
     text = _contents(element, place)
     return _block(element, text, place) if tag in BLOCKS else _inline(element, text, place)
+
+
+def _is_plain_row(row: HtmlElement) -> bool:
+    has_stray_text = bool(row.xpath("text()[normalize-space()]"))
+    return not has_stray_text and all(
+        cell.tag in ("td", "th") and next(cell.iterdescendants("br", *BLOCKS), None) is None
+        for cell in row
+    )
 
 
 def _contents(element: HtmlElement, place: _Place) -> str:
@@ -87,6 +100,12 @@ def _block(element: HtmlElement, text: str, place: _Place) -> str:
     text = text.strip()
     if element.tag == "hr" and not place.in_line:
         return "\n\n---\n\n"
+    if element.tag == "li" and _HEADING.match(text) and "data-marker" not in element.attrib:
+        return f"\n\n{text}\n\n"  # a section, whose heading a query must be able to find
+    if element.tag == "dt" and text and getattr(element.getnext(), "tag", "") == "dd":
+        return f"\n\n{text}\n"  # so that a piece does not end between a term and its meaning
+    if element.tag == "dd" and _WORDS_FIRST.match(text):
+        return f"\n{text}\n\n"
     if element.tag == "li":
         marker = f"{element.get('data-marker', '-')} "
         text = re.sub(r"\n(?=[^\n])", "\n" + " " * len(marker), text)
@@ -182,6 +201,7 @@ def _cell(cell: HtmlElement, place: _Place) -> str:
 def _records(table: HtmlElement, headings: list[HtmlElement | None], place: _Place) -> str:
     """Each cell under its column's name, for a table whose cells need several lines."""
     names = ["" if heading is None else _one_line(heading, place) for heading in headings]
+    names = [name.removesuffix(":") for name in names]
     parts = [" ".join(" ".join(_outside_cells(table, place)).split())]
     written: dict[HtmlElement, str] = {}
     for row in grid(table)[1:]:
@@ -211,6 +231,8 @@ def _table(table: HtmlElement, place: _Place) -> str:
     rows = [[write_cell(cell) for cell in row] for row in grid(table)]
     if not any(map(any, rows)):
         return _block(table, _contents(table, place), place)
+    used = {at for row in rows for at, text in enumerate(row) if text}
+    rows = [[text for at, text in enumerate(row) if at in used] for row in rows]
     # Only the first row needs its full width: Markdown drops cells beyond that.
     columns = max(map(len, rows))
     rows = [rows[0] + [""] * (columns - len(rows[0])), ["---"] * columns, *filter(any, rows[1:])]

@@ -25,8 +25,10 @@ _TAGS_BY_STYLE = {
     "del": re.compile(r"text-decoration(-line)?:\s*line-through|[| ]line-through( |$)"),
 }
 _NOT_A_POWER = re.compile(r"\[.*|st|nd|rd|th|[®™*†]")
+_WORD = re.compile(r"[^\W\d]{4}")
 _SLASHES = ("/", "\u2044")
 _ONE_TERM = re.compile(r"[\d.]+|[^\W\d]+|.|\([^()]*\)")
+_EMPHASES = ("b", "strong", "i", "em", "var", "span", "small", "font")
 _OPERATORS = {
     "mfrac": "/",
     **dict.fromkeys(("msup", "mover"), "^"),
@@ -107,6 +109,8 @@ def _raised(element: HtmlElement, words: str) -> tuple[str, str]:
     before, after = _text_before(element), element.tail or ""
     if _NOT_A_POWER.fullmatch(words) or words in "$€£¥":
         return "", ""
+    if not before[-1:].strip() and _WORD.match(words):  # a label in small print
+        return "", ""
     links = element.xpath("(.//a | parent::a)[contains(@href, '#')]")
     if links and links[0].text_content().strip() == words:  # a footnote
         return "[", "]"
@@ -131,8 +135,11 @@ def _marks(sign: str, words: str, after: str) -> tuple[str, str]:
 
 def _text_before(element: HtmlElement) -> str:
     before = element.getprevious()
+    if before is not None and before.tag == "sup" and not (before.tail or before.text_content()):
+        before = before.getprevious()
     if before is None:
-        return next(element.iterancestors()).text or ""
+        parent = next(element.iterancestors())
+        return parent.text or (_text_before(parent) if parent.tag in _EMPHASES else "")
     return before.tail or before.text_content()
 
 

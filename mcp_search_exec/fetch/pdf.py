@@ -23,6 +23,10 @@ MAX_CHARS = 10_000_000
 
 # PDFium often starts a new line at a raised character.
 _NUMBERS = re.compile(r"[\w)](?:(?:\r\n| )?[-\u2212\u2013]?[0-9])+")
+_BREAK = "\x02"  # PDFium's mark for a hyphen at the end of a line
+_WORD = re.compile(rf"(?:[^\W\d]|[-{_BREAK}])+")
+# The dots that lead to a page number fill a tenth of some manuals.
+_LEADER = re.compile(r"(?: ?\.){10,}+(\s*+(?=[\divx][\divx, ]*+$))?", re.MULTILINE)
 _TABLE_ROW = re.compile(r"\t.*\t")
 # As shares of the height of a line.
 _MIN_RISE = 0.25
@@ -34,7 +38,7 @@ def read_pdf(body: bytes) -> Extracted:
     try:
         with closing(pypdfium2.PdfDocument(body)) as pdf:
             title = pdf.get_metadata_value("Title")
-            pages = _page_texts(pdf)
+            pages = _with_words_rejoined(_page_texts(pdf))
     except pypdfium2.PdfiumError as error:
         if error.err_code == FPDF_ERR_PASSWORD:
             raise FetchError("The PDF needs a password, so it cannot be read.") from error
@@ -57,13 +61,27 @@ def _page_texts(pdf: pypdfium2.PdfDocument) -> list[str]:
     for page in pdf:
         with closing(page), closing(page.get_textpage()) as characters:
             text = _with_numbers_apart(characters)
-        # PDFium joins a word that was hyphenated across lines with a control character. The hyphen
-        # may be real, as in "non-zero" or "10-20", so it stays.
-        text = text.replace("\r\n", "\n").replace("\x02", "-").replace("\ufffe", "-")
-        texts.append(text.strip())
+        text = text.replace("\r\n", "\n").replace("\ufffe", _BREAK)
+        texts.append(
+            _LEADER.sub(lambda dots: " … " if dots[1] is not None else dots[0], text).strip()
+        )
         if (total_chars := total_chars + len(text)) > MAX_CHARS:
             raise FetchError(f"The PDF holds more than {MAX_CHARS:,} characters, the limit.")
     return texts
+
+
+def _with_words_rejoined(pages: list[str]) -> list[str]:
+    """A hyphen at a line's end may be real, as in "non-zero". It goes if the word is seen whole."""
+    words = {word.lower() for text in pages for word in _WORD.findall(text)}
+
+    def rejoin(found: re.Match[str]) -> str:
+        if _BREAK not in found[0]:
+            return found[0]
+        joined, hyphenated = found[0].replace(_BREAK, ""), found[0].replace(_BREAK, "-")
+        is_one_word = joined.lower() in words and hyphenated.lower() not in words
+        return joined if is_one_word and not hyphenated.endswith("-") else hyphenated
+
+    return [_WORD.sub(rejoin, text) if _BREAK in text else text for text in pages]
 
 
 def _with_numbers_apart(characters: pypdfium2.PdfTextPage) -> str:

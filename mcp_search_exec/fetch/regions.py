@@ -15,6 +15,7 @@ _LANDMARKS = (".//*[@role='main']", ".//main", ".//article")
 FURNITURE = (
     ".//*[self::nav or self::dialog or self::footer[not(ancestor::blockquote or ancestor::article)]"
     " or @role='navigation' or @role='search' or @role='contentinfo' or @role='banner'"
+    " or @role='dialog'"
     " or self::button[not(@aria-expanded or @role='tab' or ancestor::p or ancestor::th"
     " or contains(., '?'))]"
     " or self::aside[not(ancestor::main or ancestor::article or ancestor::*[@role='main'])]]"
@@ -26,6 +27,36 @@ _CLUTTER = re.compile(
     re.IGNORECASE,
 )
 _ALSO_SUBJECTS = re.compile("cookie|menu|share|social", re.IGNORECASE)
+_NAVIGATION = re.compile(
+    r"(^| )(\w-)?(navbar|navheader|navfooter|navigation|nav-panel|breadcrumbs?)( |$)"
+)
+_CONTENTS = re.compile(r"(^|[ _-])toc( |$)")
+_MAX_BAR_CHARS = 200
+
+
+def drop_navigation(body: HtmlElement) -> None:
+    """Remove bars of links and the page's list of its own headings, which trafilatura may keep."""
+    page_chars = count_text(body)
+    for element in list(body.iter("div", "table", "ul", "ol", "details")):
+        if _is_bar(element) or _is_own_contents(element):
+            has_content = next(element.iter("h1", "pre", "main", "article"), None) is not None
+            if not has_content and count_text(element) < page_chars:
+                element.drop_tree()
+
+
+def _is_bar(element: HtmlElement) -> bool:
+    name = element.get("class", "")
+    if name == "header":  # Texinfo's, above each section
+        return bool(element.xpath("p/a[@accesskey][@rel]")) and is_mostly_links(element)
+    if not _NAVIGATION.search(name) or element.find(".//a") is None:
+        return False
+    return count_prose(element) < _MAX_BAR_CHARS or is_mostly_links(element)
+
+
+def _is_own_contents(element: HtmlElement) -> bool:
+    """Links within the page have lost their targets by now."""
+    is_named = _CONTENTS.search(names_of(element))
+    return bool(is_named and not element.xpath(".//a[@href]") and is_mostly_links(element))
 
 
 def landmarks(body: HtmlElement) -> Iterator[HtmlElement]:

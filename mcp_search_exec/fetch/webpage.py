@@ -15,7 +15,7 @@ from ..errors import FetchError
 from . import dom, selection
 from .markdown import to_markdown
 from .page import Extracted
-from .regions import count_prose, without_furniture
+from .regions import count_prose, drop_navigation, without_furniture
 from .urls import for_message
 
 # Formatting takes time and memory for each element.
@@ -75,6 +75,7 @@ def read_html(source: str, url: str) -> Extracted:
         if dom.count_text(fallback) > _SHORT_PAGE_CHARS and fallback.find(".//p") is not None:
             fallback.tag = "div"
     dom.tidy(root, url)
+    drop_navigation(body)
     page = without_furniture(body)
     page_chars = dom.count_text(page)
     if page_chars < _SHORT_PAGE_CHARS and count_prose(body) > _LONG_PAGE_CHARS:

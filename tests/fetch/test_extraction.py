@@ -56,6 +56,22 @@ FRAGMENTS = {
         "<a href=#area>km<sup>2</sup></a>.</p>",
         "Some 4,500[3] take 1 1/2 km^2.",
     ),
+    "a label in small print, and an index in italics": (
+        "<p><sup>Syntax</sup> of x<i><sub>k</sub></i> and <sup>14</sup>C.</p>",
+        "Syntax of x*_k* and ^(14)C.",
+    ),
+    "code that wraps in a link": (
+        '<p>Use <a href="#c"><code>CREATE\n  INDEX</code></a> here.</p>',
+        "Use `CREATE INDEX` here.",
+    ),
+    "terms": (
+        "<dl><dt>-q<dd>Says less.<dt>-v<dd><pre>a\nb</pre></dl>",
+        "-q\nSays less.\n\n-v\n\n```\na\nb\n```",
+    ),
+    "an empty column": (
+        "<table><tr><th>Name<th><th>Size<tr><td>a<td><td><tr><td>b<td><td>2</table>",
+        "| Name | Size |\n| --- | --- |\n| a |  |\n| b | 2 |",
+    ),
     "a power in code": ("<pre>x = 2<sup>32</sup>\ny = 3</pre>", "```\nx = 2^32\ny = 3\n```"),
     "formulas without a source": (
         "<p>Take <math><mn>2</mn><mfrac><mn>1</mn><mrow><mn>2</mn><mi>a</mi></mrow></mfrac></math>"
@@ -438,6 +454,26 @@ def test_numbers_in_a_pdf_keep_their_powers_and_columns():
     page = extract(pdf(power, row), "application/pdf", URL)
     assert page.text == "## Page 1\n\nSome 10^-6\n\n## Page 2\n\nPumps\t1 200\t300"
     assert "empty cells" in page.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "elsewhere", "text"),
+    [
+        ("an inter-", "cept", "Intercept", "an intercept"),
+        ("a non-", "zero", "other words", "a non-zero"),
+        ("to re-", "sign", "resign or re-sign", "to re-sign"),
+    ],
+)
+def test_a_word_split_in_a_pdf_is_joined_if_seen_whole(first, second, elsewhere, text):
+    body = pdf(f"{first}) Tj 0 -14 Td ({second}", elsewhere)
+    assert f"\n{text}\n" in extract(body, "application/pdf", URL).text
+
+
+def test_a_pdf_loses_only_the_dots_that_lead_to_a_page_number():
+    dots = " ." * 20
+    text = extract(pdf(f"Usage{dots} 12", f"Testing{dots} done"), "application/pdf", URL).text
+    assert "Usage … 12" in text
+    assert f"Testing{dots} done" in text
 
 
 def test_pdf_pages_are_numbered_and_blank_ones_reported():
