@@ -27,6 +27,7 @@ _BREAK = "\x02"  # PDFium's mark for a hyphen at the end of a line
 _WORD = re.compile(rf"(?:[^\W\d]|[-{_BREAK}])+")
 # The dots that lead to a page number fill a tenth of some manuals.
 _LEADER = re.compile(r"(?: ?\.){10,}+(\s*+(?=[\divx][\divx, ]*+$))?", re.MULTILINE)
+_HEADING_MARK = re.compile(r"^(?=#+ )", re.MULTILINE)
 _TABLE_ROW = re.compile(r"\t.*\t")
 # As shares of the height of a line.
 _MIN_RISE = 0.25
@@ -62,9 +63,8 @@ def _page_texts(pdf: pypdfium2.PdfDocument) -> list[str]:
         with closing(page), closing(page.get_textpage()) as characters:
             text = _with_numbers_apart(characters)
         text = text.replace("\r\n", "\n").replace("\ufffe", _BREAK)
-        texts.append(
-            _LEADER.sub(lambda dots: " … " if dots[1] is not None else dots[0], text).strip()
-        )
+        text = _LEADER.sub(lambda dots: dots[0] if dots[1] is None else " … ", text).strip()
+        texts.append(_HEADING_MARK.sub(" ", text))  # or a comment in code would head later pages
         if (total_chars := total_chars + len(text)) > MAX_CHARS:
             raise FetchError(f"The PDF holds more than {MAX_CHARS:,} characters, the limit.")
     return texts

@@ -476,6 +476,11 @@ def test_a_pdf_loses_only_the_dots_that_lead_to_a_page_number():
     assert f"Testing{dots} done" in text
 
 
+def test_a_comment_in_a_pdf_is_no_heading():
+    text = extract(pdf("# set up", "Pumps"), "application/pdf", URL).text
+    assert [line for line in text.split("\n") if line.startswith("#")] == ["## Page 1", "## Page 2"]
+
+
 def test_pdf_pages_are_numbered_and_blank_ones_reported():
     page = extract(pdf("First", "", "Third"), "application/pdf", URL)
     assert page.text == "## Page 1\n\nFirst\n\n## Page 3\n\nThird"
