@@ -12,7 +12,7 @@ from .execution import Web
 from .job import Job, Report
 from .sessions.session import Session
 
-# Beyond the program's own time: for starting the worker, restoring a session and copying files.
+# Beyond the program's own time: for restoring a session and copying files.
 GRACE_S = 4.0
 _SAVE_S = 30
 
@@ -25,11 +25,16 @@ class UnloadableError(Exception):
         self.module_is_damaged = module_is_damaged
 
 
-async def run_job(worker: Worker, job: Job, web: Web | None) -> tuple[Report, list[Image]]:
-    """If the worker dies or hangs, it is stopped, and the report holds the output seen so far."""
+async def run_job(
+    worker: Worker, job: Job, web: Web | None, start_s: float
+) -> tuple[Report, list[Image]]:
+    """If the worker dies or hangs, it is stopped, and the report holds the output seen so far.
+
+    `start_s` is allowed on top, for a worker that is still starting.
+    """
     stdout = stderr = ""
     try:
-        with anyio.move_on_after(job.timeout_s + GRACE_S):
+        with anyio.move_on_after(start_s + job.timeout_s + GRACE_S):
             await worker.send({"run": job})
             while True:
                 message, payload = await worker.receive()

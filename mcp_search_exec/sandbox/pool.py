@@ -20,6 +20,7 @@ class PooledWorker:
     process: Worker
     resident_state: str | None = None  # the session state that it still has in memory
     idle_since: float = 0
+    has_answered: bool = False
 
 
 class Pool:

@@ -37,6 +37,7 @@ logger = logging.getLogger(__name__)
 
 MAX_QUEUED_PER_USER = 64
 _LEAST_RUN_S = 1.0
+_WORKER_START_S = 15  # on a loaded machine, or under a virus scanner
 _AFTER_HANDSHAKE_S = 0.1  # A call that comes sooner starts the preparation itself.
 # A server that is only being tried out should not spend two CPU-minutes on this.
 _OPTIMIZE_AFTER_S = 60
@@ -159,7 +160,7 @@ class Sandbox:
                 raise BusyError(f"{delay}. The code did not run; try again shortly.")
             job = job._replace(timeout_s=min(job.timeout_s, deadline - anyio.current_time()))
             try:
-                report, images = await self._run(worker, job, request, session)
+                report, images = await self._run(worker, job, request, session, deadline)
             except UnloadableError as error:
                 if error.module_is_damaged:
                     await preparation.discard(build)
@@ -220,11 +221,19 @@ class Sandbox:
         return report._replace(error="\n".join(filter(None, [report.error, str(failure)])))
 
     async def _run(
-        self, worker: PooledWorker, job: Job, request: Request, session: Session | None
+        self,
+        worker: PooledWorker,
+        job: Job,
+        request: Request,
+        session: Session | None,
+        deadline: float,
     ) -> tuple[Report, list[Image]]:
+        to_spare_s = max(deadline - anyio.current_time() - job.timeout_s, 0)
+        start_s = 0 if worker.has_answered else min(_WORKER_START_S, to_spare_s)
         self._running += 1
         try:
-            report, images = await run_job(worker.process, job, request.web)
+            report, images = await run_job(worker.process, job, request.web, start_s)
+            worker.has_answered = True
         except anyio.get_cancelled_exc_class():
             await worker.process.stop()
             if session:

@@ -6,6 +6,8 @@ import sys
 import anyio
 import pytest
 
+from mcp_search_exec import Toolbox, workers
+from mcp_search_exec.sandbox import exchange
 from mcp_search_exec.sandbox.service import MAX_QUEUED_PER_USER
 from tests.support.client import connect
 from tests.support.http import Response
@@ -227,6 +229,14 @@ async def test_no_tree_grows_too_deep_for_the_host_to_measure_or_remove(server, 
 
     assert "too long" in reply.text
     assert not (await server.python("1", session="deep", reset=True)).is_error
+
+
+async def test_a_workers_slow_start_is_not_taken_from_the_programs_time(server, monkeypatch):
+    await server.python("1")  # so that the sandbox is prepared
+    monkeypatch.setattr(workers, "_LAUNCH", "import time; time.sleep(1.5); " + workers._LAUNCH)
+    monkeypatch.setattr(exchange, "GRACE_S", 0)
+    async with Toolbox() as tools:
+        assert (await tools.execute("6 * 7", timeout_s=1)).result == "42"
 
 
 async def test_a_flood_of_web_requests_is_refused_before_it_reaches_the_server(server):
