@@ -42,7 +42,7 @@ def _sandbox_calls(bench: Bench, ours: Client) -> None:
 
     with bench.eryx() as eryx:
         theirs = partial(eryx.call, "run_python", "1", code="print(1)")
-        a, b = sample(60, partial(ours.run, "print(1)", "1"), theirs)
+        a, b = sample(200, partial(ours.run, "print(1)", "1"), theirs)
         compare("Python `print(1)`", a, "eryx", b, 1)
         [a], [b] = sample(30, partial(ours.run, "print(1)", "1")), sample(30, theirs)
         compare("The same, each side alone", a, "eryx", b, 1)
@@ -57,7 +57,7 @@ def _sandbox_calls(bench: Bench, ours: Client) -> None:
         def their_turn() -> None:
             eryx.call("run_python", f"<{next(their_count)}>", code=step)
 
-        a, b = sample(60, turn, their_turn)
+        a, b = sample(200, turn, their_turn)
         compare("A session turn", a, "eryx", b, 1)
         [a], [b] = sample(100, turn, gap_s=0), sample(100, their_turn, gap_s=0)
         compare("Session turns, back to back", a, "eryx, back to back", b, 10)
