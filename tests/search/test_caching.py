@@ -120,8 +120,8 @@ async def titles_on_pages(tools, *pages):
 
 async def test_a_short_first_page_is_not_taken_for_the_last(rig):
     rig.add("serper", serper_pages(hits(3), hits(13)[3:]))
-    pages = await titles_on_pages(await rig.open(cache_ttl_s=0), 1, 2)
-    assert pages == [[1, 2, 3, 4, 5], [6, 7, 8, 9, 10]]
+    pages = await titles_on_pages(await rig.open(), 1, 2, 1)
+    assert pages == [[1, 2, 3], [4, 5, 6, 7, 8], [1, 2, 3]]
 
 
 async def test_no_result_is_lost_after_a_page_that_a_filter_left_short(rig):

@@ -116,11 +116,10 @@ async def test_results_that_a_filter_removed_are_not_shown_as_a_true_miss(start)
         assert found.notes == (f"{argument} was applied to {found.provider}'s top results only.",)
 
 
-async def test_a_search_that_finds_little_asks_again_only_if_the_end_is_not_stated(start):
+async def test_a_default_search_that_finds_little_costs_one_request(start):
     server, tools = await start(hits(3))
-    found = await tools.search("q")
-    assert len(found.results) == 3
-    assert len(server.requests) == (2 if found.provider in ("serper", "searxng") else 1)
+    assert len((await tools.search("q")).results) == 3
+    assert len(server.requests) == 1
 
 
 async def test_a_provider_that_repeats_unwanted_results_is_not_asked_on(rig):

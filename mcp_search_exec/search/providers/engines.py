@@ -10,7 +10,7 @@ from ...errors import ProviderError, SettingsError
 from ..locales import bare_language, is_traditional_chinese
 from ..provider import Ability, ProviderPage, ProviderResponse, SearchQuery
 from .base import BuiltIn
-from .replies import dig, first_text, read_results, titled, unreadable, whole_number
+from .replies import dig, first_text, may_have_more, read_results, titled, unreadable, whole_number
 from .requests import LOCALE, covering_span, exact_span
 
 _ENGINES = ("google", "bing", "baidu")
@@ -65,7 +65,7 @@ class Relay(BuiltIn):
             items, url="link", snippet=("snippet",), published=("iso_date", "published_at", "date")
         )
         paging = dig(data, "serpapi_pagination") or dig(data, "pagination")
-        more = first_text(paging, "next", "next_link") if paging else results
+        more = first_text(paging, "next", "next_link") if paging else may_have_more(query, results)
         return ProviderPage(
             results,
             answer=answer,

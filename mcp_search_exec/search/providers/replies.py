@@ -5,7 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from ...errors import ProviderError
+from ..provider import SearchQuery
 from ..results import SearchResult
+
+_FEW_RESULTS = 5
 
 
 def dig(data: Any, *path: str | int) -> Any:
@@ -57,3 +60,9 @@ def titled(title: str, text: str) -> str:
 def whole_number(value: object) -> int | None:
     text = str(value)
     return int(text) if text.isdecimal() and len(text) < 19 else None
+
+
+def may_have_more(query: SearchQuery, results: list[SearchResult]) -> bool:
+    """A guess, for providers that don't say. A short page need not be the last, but a small
+    search that found next to nothing is not worth a second request."""
+    return bool(results) and max(len(results) + 1, query.count) > _FEW_RESULTS

@@ -10,7 +10,7 @@ from ...errors import ProviderError, SettingsError
 from ...settings import PREFIX
 from ..provider import ProviderPage, ProviderRequest, ProviderResponse, SearchQuery
 from .base import BuiltIn, first_set
-from .replies import dig, first_text, read_results, titled
+from .replies import dig, first_text, may_have_more, read_results, titled
 from .requests import (
     DOMAINS,
     LOCALE,
@@ -101,7 +101,7 @@ class SearXNG(BuiltIn):
         return ProviderPage(
             results,
             answer=answer,
-            next_cursor=(query.cursor or 1) + 1 if results else None,
+            next_cursor=(query.cursor or 1) + 1 if may_have_more(query, results) else None,
         )
 
 

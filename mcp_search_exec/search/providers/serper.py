@@ -6,7 +6,7 @@ from ...errors import ProviderError
 from ..provider import ProviderPage, ProviderRequest, ProviderResponse, SearchQuery
 from .base import BuiltIn
 from .engines import direct_answer, google_country, google_language, respelt
-from .replies import dig, first_text, read_results
+from .replies import dig, first_text, may_have_more, read_results
 from .requests import (
     DOMAINS,
     LOCALE,
@@ -60,7 +60,6 @@ class Serper(BuiltIn):
         return ProviderPage(
             results,
             answer=direct_answer(dig(data, "answerBox"), dig(data, "knowledgeGraph")),
-            # A short page need not be the last.
-            next_cursor=(query.cursor or 1) + 1 if results else None,
+            next_cursor=(query.cursor or 1) + 1 if may_have_more(query, results) else None,
             notes=respelt(first_text(dig(data, "searchInformation"), "showingResultsFor")),
         )
