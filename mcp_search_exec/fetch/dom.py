@@ -13,6 +13,7 @@ from . import manuals, notation
 
 MAX_DEPTH = 2048  # libxml2's limit
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+HIDDEN = "@hidden or contains(translate(@style, ' ', ''), 'display:none')"
 JSON_LD = "//script[@type='application/ld+json']/text()"
 LISTS = ("ul", "ol")
 BLOCKS = frozenset(
@@ -36,11 +37,10 @@ _CONTROL_REFERENCE = re.compile(
 _SOFT_HYPHEN = re.compile("\xad|&shy;|&#173;")  # unseen, but a query would miss the word
 _DOCUMENT_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 # Sort keys and line numbers would run into the text. Hidden blocks stay: many are tabs or answers.
-_HIDDEN = "[@hidden or contains(translate(@style, ' ', ''), 'display:none')]"
 _UNSEEN = (
-    f".//span{_HIDDEN}[not(.//p)]",
-    f".//*[self::td or self::th]{_HIDDEN}[not(@colspan or .//p or .//table)]",
-    f".//td[text()[normalize-space()]]/div{_HIDDEN}",
+    f".//span[{HIDDEN}][not(.//p)]",
+    f".//*[self::td or self::th][{HIDDEN}][not(@colspan or .//p or .//table)]",
+    f".//td[text()[normalize-space()]]/div[{HIDDEN}]",
     ".//td[@class='gutter' or @class='rouge-gutter gl' or @class='listing_lines'][..//pre]",
     # A copy for the eye, beside the one for screen readers.
     ".//span[@aria-hidden='true'][preceding-sibling::*[1][contains(@class, 'offscreen')]"

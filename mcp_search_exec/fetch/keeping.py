@@ -9,7 +9,7 @@ from itertools import pairwise, takewhile
 
 from lxml.html import HtmlElement
 
-from .dom import HEADINGS
+from .dom import HEADINGS, HIDDEN
 from .regions import (
     FURNITURE,
     clutter_in,
@@ -22,8 +22,8 @@ from .runs import Run, innermost_holding, is_all_links, letters_of, letters_with
 from .tables import is_data_table
 
 _ASIDES = (
-    "ancestor-or-self::*[self::a or self::figure or self::form or @hidden or @aria-hidden='true'"
-    " or contains(@class, 'caption') or contains(translate(@style, ' ', ''), 'display:none')]"
+    "ancestor-or-self::*[self::a or self::figure or self::form or @aria-hidden='true'"
+    f" or contains(@class, 'caption') or {HIDDEN}]"
 )
 _PICTURES_AND_CONTROLS = (
     ".//*[self::a or self::img or self::button or self::input or contains(@class, 'caption')]"
@@ -116,8 +116,8 @@ def keep_all_under_headline(runs: list[Run], container: HtmlElement) -> HtmlElem
     """
     family = [container, *container.iterancestors()]
     body = family[-1]
-    chosen = [run for run in runs if run.kept]
-    clutter = clutter_in(body, spared=set(letters_within(chosen)))
+    holding_chosen = set(letters_within([run for run in runs if run.kept]))
+    clutter = clutter_in(body, spared=holding_chosen)
     headlines = set(body.iter("h1")) - clutter
     bounds = {above for headline in headlines for above in headline.iterancestors()}
     bounds.update(landmarks(body))
@@ -128,13 +128,14 @@ def keep_all_under_headline(runs: list[Run], container: HtmlElement) -> HtmlElem
         if not run.kept and run.block in inside:
             may_be_menu = not is_declared and (holder is body or run.block.tag == "li")
             run.kept = not (may_be_menu and is_all_links(run))
-    _keep_links_in_text(runs, inside, chosen)
+    _keep_links_in_text(runs, inside, holding_chosen)
     return holder
 
 
-def _keep_links_in_text(runs: list[Run], inside: set[HtmlElement], chosen: list[Run]) -> None:
+def _keep_links_in_text(
+    runs: list[Run], inside: set[HtmlElement], holding_chosen: set[HtmlElement]
+) -> None:
     """Links are no menu if they fill a table's cell, or if the text leads up to them."""
-    holding_chosen = letters_within(chosen)
     holding_kept = letters_within([run for run in runs if run.kept])
     wanted: set[HtmlElement] = set()
     tables = {table for table in inside if table.tag == "table" and is_data_table(table)}

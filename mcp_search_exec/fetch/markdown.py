@@ -202,15 +202,15 @@ def _records(table: HtmlElement, headings: list[HtmlElement | None], place: _Pla
     """Each cell under its column's name, for a table whose cells need several lines."""
     names = ["" if heading is None else _one_line(heading, place) for heading in headings]
     names = [name.removesuffix(":") for name in names]
-    parts = [" ".join(" ".join(_outside_cells(table, place)).split())]
+    parts = [_text_above(table, place)]
     written: dict[HtmlElement, str] = {}
     for row in grid(table)[1:]:
         for name, cell in zip_longest(names, row):
             if cell is None or len(written.get(cell, "")) > _MAX_REPEATED_CHARS:
                 continue
-            if text := written.get(cell) or written.setdefault(
-                cell, _contents(cell, place).strip()
-            ):
+            if cell not in written:
+                written[cell] = _contents(cell, place).strip()
+            if text := written[cell]:
                 parts.append((f"{name}:" + ("\n" if "\n" in text else " ") if name else "") + text)
     return "\n\n" + "\n\n".join(filter(None, parts)) + "\n\n"
 
@@ -236,10 +236,14 @@ def _table(table: HtmlElement, place: _Place) -> str:
     # Only the first row needs its full width: Markdown drops cells beyond that.
     columns = max(map(len, rows))
     rows = [rows[0] + [""] * (columns - len(rows[0])), ["---"] * columns, *filter(any, rows[1:])]
-    # The caption, and anything astray among the rows, which a browser also shows above them.
-    above = " ".join(" ".join(_outside_cells(table, place)).split())
+    above = _text_above(table, place)
     lines = "\n".join(f"| {' | '.join(row)} |" for row in rows)
     return f"\n\n{above}\n\n{lines}\n\n" if above else f"\n\n{lines}\n\n"
+
+
+def _text_above(table: HtmlElement, place: _Place) -> str:
+    """The caption, and anything astray among the rows, which a browser also shows above them."""
+    return " ".join(" ".join(_outside_cells(table, place)).split())
 
 
 def _outside_cells(part: HtmlElement, place: _Place) -> Iterator[str]:

@@ -26,9 +26,8 @@ def is_data_table(table: HtmlElement) -> bool:
     rows = list(_own(table, "tr"))
     if table.find(".//th") is not None:
         return bool(rows)
-    has_headings = next(table.iter("h1", "h2", "h3"), None) is not None
     has_prose = any(len(cell.findall(".//p")) > 3 for cell in table.iter("td"))
-    return any(len(row) > 1 for row in rows) and not has_headings and not has_prose
+    return any(len(row) > 1 for row in rows) and not _has_sections(table) and not has_prose
 
 
 def grid(table: HtmlElement) -> list[list[HtmlElement | None]]:
@@ -60,12 +59,16 @@ def column_headings(table: HtmlElement) -> list[HtmlElement | None]:
 
 def _is_nest_of_data(table: HtmlElement) -> bool:
     """Whether a table that holds others has headings of its own and small cells, as an infobox."""
-    if next(table.iter("h1", "h2", "h3"), None) is not None:
+    if _has_sections(table):
         return False
     cells = list(_own(table, "td", "th"))
     return any(cell.tag == "th" for cell in cells) and all(
         count_text(cell) <= _MAX_NESTING_CELL_CHARS for cell in cells
     )
+
+
+def _has_sections(table: HtmlElement) -> bool:
+    return next(table.iter("h1", "h2", "h3"), None) is not None
 
 
 def _is_too_large(table: HtmlElement) -> bool:

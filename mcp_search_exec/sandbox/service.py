@@ -228,8 +228,10 @@ class Sandbox:
         session: Session | None,
         deadline: float,
     ) -> tuple[Report, list[Image]]:
-        to_spare_s = max(deadline - anyio.current_time() - job.timeout_s, 0)
-        start_s = 0 if worker.has_answered else min(_WORKER_START_S, to_spare_s)
+        start_s = 0.0
+        if not worker.has_answered:
+            to_spare_s = max(deadline - anyio.current_time() - job.timeout_s, 0)
+            start_s = min(_WORKER_START_S, to_spare_s)
         self._running += 1
         try:
             report, images = await run_job(worker.process, job, request.web, start_s)

@@ -126,9 +126,8 @@ function betterMessage(error, site, frame) {
     if (/\bawait\b/.test(sourceLine(frame)) && hasMisplacedAwait(frame)) return MISPLACED_AWAIT;
   }
   // A built-in that was given something other than a function says the same.
-  if (heading === "TypeError: not a function" && site && locate(site)) {
-    return notAFunction(locate(site), site.getColumnNumber());
-  }
+  const caller = heading === "TypeError: not a function" && site && locate(site);
+  if (caller) return notAFunction(caller, site.getColumnNumber());
   const wording = WORDING.find(([pattern]) => pattern.test(heading));
   return wording && heading.replace(...wording);
 }
@@ -141,11 +140,12 @@ function prepareStackTrace(error, sites) {
   if (message) error.message = message;
   origins.set(error, [frames[0], ...(earlier?.slice(-2) ?? [])]);
   const lines = frames.map(({ name, place }) => `\n    at ${name ? `${name} (${place})` : place}`);
+  const stack = Error.prototype.toString.call(error) + lines.join("");
   // A regex literal's error is made with no place, and gets one when the parser throws it on.
   if (error instanceof SyntaxError && earlier?.length === 1 && !earlier[0] && frames[0]) {
-    error.stack = Error.prototype.toString.call(error) + lines.join("");
+    error.stack = stack;
   }
-  return Error.prototype.toString.call(error) + lines.join("");
+  return stack;
 }
 
 function sourceLine(frame) {
