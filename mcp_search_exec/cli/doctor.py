@@ -33,9 +33,9 @@ from ..sandbox.mounts import describe_missing
 from ..sandbox.packages.allowance import policy_for
 from ..sandbox.packages.store import MAX_BYTES, Store
 from ..search.providers.base import BuiltIn
-from ..server.hosts import allowed_hosts
-from ..server.issuer import IssuerError
-from ..server.oauth import Resource
+from ..server.http.auth.issuer import IssuerError
+from ..server.http.auth.oauth import Resource
+from ..server.http.hosts import allowed_hosts
 from ..services import open_services
 from ..settings import APP_NAME, PREFIX, Settings, ToolName
 from ..text import describe_size

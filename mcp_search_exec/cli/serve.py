@@ -26,7 +26,7 @@ DEFAULT_PORT = 8000
 def command(over_http: bool, host: str | None, port: int | None) -> None:
     """Serve MCP, on stdio unless --http is given."""
     if over_http:
-        from ..server import http
+        from ..server.http import serve as http
 
         http.serve(load_settings(), host or DEFAULT_HOST, DEFAULT_PORT if port is None else port)
     elif host is not None or port is not None:

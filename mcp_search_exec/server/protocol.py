@@ -18,8 +18,8 @@ from ..tools.tool import Definition, Reply
 from ..userfiles.outputs import Outputs
 from ..version import VERSION
 from . import app
+from .consent import Questions
 from .formats import as_mcp
-from .questions import Questions
 from .resources import Resources
 
 Call = Callable[[str, Mapping[str, object] | None, Caller], Awaitable[Reply]]

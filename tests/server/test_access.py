@@ -5,7 +5,7 @@ import pytest
 from starlette.responses import PlainTextResponse
 
 from mcp_search_exec import Settings, SettingsError
-from mcp_search_exec.server.access import Guard, check_exposure
+from mcp_search_exec.server.http.auth.access import Guard, check_exposure
 
 pytestmark = pytest.mark.anyio
 

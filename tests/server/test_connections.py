@@ -14,7 +14,7 @@ from mcp import Client
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse
 
-from mcp_search_exec.server import connections
+from mcp_search_exec.server.http import connections
 from tests.support import servers
 from tests.support.client import Connection
 from tests.support.servers import PATIENCE_S, HttpServer, SearchMock, wait_until

@@ -14,7 +14,7 @@ from mcp.client.streamable_http import streamable_http_client
 from prometheus_client.parser import text_string_to_metric_families
 
 from mcp_search_exec.sandbox.sandbox import MAX_QUEUED_PER_USER
-from mcp_search_exec.server.calls import MAX_CALLS_PER_USER
+from mcp_search_exec.server.http.calls import MAX_CALLS_PER_USER
 from mcp_search_exec.server.messages import MAX_BODY_BYTES
 from tests.support.client import Connection
 from tests.support.http import Response

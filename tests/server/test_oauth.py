@@ -11,9 +11,9 @@ from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from starlette.responses import PlainTextResponse
 
 from mcp_search_exec import Settings, SettingsError
-from mcp_search_exec.server import issuer as issuer_module
-from mcp_search_exec.server.access import Guard, check_exposure, user_of
-from mcp_search_exec.server.oauth import METADATA_PATH
+from mcp_search_exec.server.http.auth import issuer as issuer_module
+from mcp_search_exec.server.http.auth.access import Guard, check_exposure, user_of
+from mcp_search_exec.server.http.auth.oauth import METADATA_PATH
 from tests.support.http import MockServer, Response
 from tests.support.servers import HttpServer, initialize, request
 

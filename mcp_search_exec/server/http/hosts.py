@@ -5,8 +5,8 @@ from __future__ import annotations
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from ..errors import SettingsError
-from ..settings import PREFIX, Settings
+from ...errors import SettingsError
+from ...settings import PREFIX, Settings
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 

@@ -12,8 +12,9 @@ from typing import Any
 import anyio
 from mcp.client.auth.utils import build_oauth_authorization_server_metadata_discovery_urls
 
-from ..net.client import Client, NetworkError, read_body
-from .hosts import is_secure
+from mcp_search_exec.net.client import Client, NetworkError, read_body
+
+from ..hosts import is_secure
 
 logger = logging.getLogger(__name__)
 

@@ -11,14 +11,14 @@ import anyio
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response, StreamingResponse
 
-from ..caller import Caller
-from ..errors import InputError
-from ..folders import temporary_file
-from ..settings import PREFIX
-from ..text import describe_size
-from ..userfiles.links import Link
-from ..userfiles.media import media_type
-from ..userfiles.outputs import MirrorError, Outputs
+from ...caller import Caller
+from ...errors import InputError
+from ...folders import temporary_file
+from ...settings import PREFIX
+from ...text import describe_size
+from ...userfiles.links import Link
+from ...userfiles.media import media_type
+from ...userfiles.outputs import MirrorError, Outputs
 
 FILES_PATH = "/files/"
 _STALL_S = 30

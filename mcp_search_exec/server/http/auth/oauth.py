@@ -12,9 +12,10 @@ from mcp.shared.auth import ProtectedResourceMetadata
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from ..errors import SettingsError
-from ..settings import APP_NAME, PREFIX, Settings
-from .hosts import is_secure, is_web_address
+from mcp_search_exec.errors import SettingsError
+from mcp_search_exec.settings import APP_NAME, PREFIX, Settings
+
+from ..hosts import is_secure, is_web_address
 from .issuer import Issuer, IssuerError, Key
 
 METADATA_PATH = "/.well-known/oauth-protected-resource"

@@ -11,12 +11,12 @@ import anyio
 import uvicorn
 from sse_starlette.sse import AppStatus
 
-from ..errors import SettingsError
-from ..sandbox.packages.allowance import policy_for
-from ..services import open_services
-from ..settings import Settings
-from ..userfiles.outputs import is_shared_by_a_mount
-from .access import Guard, check_exposure
+from ...errors import SettingsError
+from ...sandbox.packages.allowance import policy_for
+from ...services import open_services
+from ...settings import Settings
+from ...userfiles.outputs import is_shared_by_a_mount
+from .auth.access import Guard, check_exposure
 from .calls import Calls
 from .connections import ACCEPTED_AT_ONCE, bounded_protocol, connection_limit
 from .metrics import Metrics

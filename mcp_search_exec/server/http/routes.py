@@ -11,14 +11,14 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from ..caller import Caller
-from ..services import Services
-from .access import user_of
-from .bodies import for_get, for_post
+from ...caller import Caller
+from ...services import Services
+from ..protocol import Context, build_server
+from .auth.access import user_of
 from .calls import Calls
 from .files import FILES_PATH, download, upload
 from .metrics import Metrics
-from .protocol import Context, build_server
+from .negotiation import for_get, for_post
 
 
 def needs_no_token(scope: Scope) -> bool:

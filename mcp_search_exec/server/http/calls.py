@@ -9,9 +9,9 @@ from collections.abc import Mapping
 
 import anyio
 
-from ..caller import Caller
-from ..services import Services
-from ..tools.tool import Refusal, Reply
+from ...caller import Caller
+from ...services import Services
+from ...tools.tool import Refusal, Reply
 from .metrics import Metrics
 
 logger = logging.getLogger(__name__)

@@ -12,8 +12,8 @@ from prometheus_client.registry import Collector
 from starlette.requests import Request
 from starlette.responses import Response
 
-from ..cache.store import StoreError
-from ..services import Services
+from ...cache.store import StoreError
+from ...services import Services
 
 _PREFIX = "mcp_search_exec_"
 _BUCKETS_S = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 25, 50)

@@ -13,9 +13,10 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from ..errors import SettingsError
-from ..settings import PREFIX, Settings
-from .hosts import Hosts, is_loopback
+from mcp_search_exec.errors import SettingsError
+from mcp_search_exec.settings import PREFIX, Settings
+
+from ..hosts import Hosts, is_loopback
 from .issuer import WINDOW_S, IssuerError
 from .oauth import METADATA_PATH, Resource, TokenError
 

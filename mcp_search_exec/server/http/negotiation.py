@@ -16,7 +16,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from .messages import (
+from ..messages import (
     MAX_BODY_BYTES,
     Batch,
     UnreadableError,

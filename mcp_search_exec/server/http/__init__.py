@@ -1,0 +1,1 @@
+"""MCP over HTTP, for a server that several people share."""
