@@ -23,7 +23,7 @@ from .fetch.relay import Relay
 from .net.client import Client
 from .processes.pool import Pool
 from .sandbox.sandbox import Sandbox
-from .sandbox.sessions.lasting import Storage
+from .sandbox.sessions.persistent import Storage
 from .search.pacing import Pacer
 from .search.provider import Provider
 from .search.searcher import Searcher

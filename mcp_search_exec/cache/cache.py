@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 from cachetools import LRUCache
 
-from .flights import Flights
+from .single_flight import Flights
 from .store import KEEP_EXPIRED_S, Record, Stats, Store, StoreError
 
 logger = logging.getLogger(__name__)

@@ -26,7 +26,7 @@ from ..errors import SettingsError, ToolError
 from ..fetch.browser.browser import describe_absence
 from ..fetch.browser.program import find_browser
 from ..folders import folder_bytes
-from ..processes.survey import describe_confinement
+from ..processes.check import describe_confinement
 from ..sandbox.builds.artifacts import COMPILERS, Artifacts
 from ..sandbox.builds.guests import GUESTS, LANGUAGES
 from ..sandbox.mounts import describe_missing

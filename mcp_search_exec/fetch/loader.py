@@ -14,7 +14,7 @@ import anyio
 from ..caller import current_user
 from ..errors import FetchError
 from ..net.client import Client
-from ..processes.shares import Shares
+from ..processes.fair_limiter import Shares
 from ..settings import Settings
 from ..text import shorten
 from .browser.browser import Browser

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 import anyio
 
 from ..background import Background
-from . import survey
+from . import check as survey
 from .bytecode import compile_modules
 from .confinement.rights import Rights
-from .shares import Shares
+from .fair_limiter import Shares
 from .worker import Worker
 
 logger = logging.getLogger(__name__)

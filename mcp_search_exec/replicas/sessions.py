@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 
 from ..sandbox.builds.preparation import Preparation
-from ..sandbox.messages import Build
+from ..sandbox.protocol.messages import Build
 from .link import Link
 from .snapshots import SharedSnapshots
 from .stored import StoredSession

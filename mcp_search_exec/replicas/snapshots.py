@@ -17,7 +17,7 @@ import anyio
 from zlib_ng import zlib_ng
 
 from ..sandbox.builds.preparation import Preparation
-from ..sandbox.messages import Build
+from ..sandbox.protocol.messages import Build
 from ..sandbox.sessions.session import MAX_IDLE_S
 from .link import NAMESPACE, Link
 from .packing import LEVEL, DamagedError, unpack

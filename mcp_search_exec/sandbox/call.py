@@ -20,8 +20,8 @@ from ..userfiles.placing import place
 from .builds.guests import LANGUAGES
 from .exchange import GRACE_S, OnOutput, run_job, save_checkpoint
 from .execution import Request
-from .messages import REPLY_HEAD_START_S, Job, Report
 from .packages.allowance import Packages
+from .protocol.messages import REPLY_HEAD_START_S, Job, Report
 from .scratch import remove_folder
 from .sessions.session import Session, SessionStore, not_stored
 from .workers import Workers

@@ -14,10 +14,10 @@ import anyio
 from ..image import Image
 from ..processes.worker import Worker, WorkerGoneError, checked
 from ..text import shorten
-from .bodies import join_bodies, split_bodies
 from .execution import Web
-from .messages import Job, Report, Stream
 from .packages.allowance import Allowance
+from .protocol.bodies import join_bodies, split_bodies
+from .protocol.messages import Job, Report, Stream
 
 logger = logging.getLogger(__name__)
 

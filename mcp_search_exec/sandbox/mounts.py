@@ -17,7 +17,7 @@ from ..client_files import PROJECT_FILES, user_files
 from ..errors import SettingsError
 from ..processes.confinement.rights import identity
 from ..settings import PREFIX, Settings
-from .messages import Mount
+from .protocol.messages import Mount
 
 logger = logging.getLogger(__name__)
 

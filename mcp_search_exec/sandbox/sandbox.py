@@ -20,22 +20,22 @@ from ..processes.pool import Pool
 from ..processes.worker import WorkerGoneError
 from ..settings import DEFAULT_MAX_CHARS, PREFIX, Settings
 from ..userfiles.outputs import Outputs
+from .background.runs import Runs
 from .builds.artifacts import Artifacts
 from .builds.guests import GUESTS
 from .builds.preparation import Preparation, Progress
 from .call import Call
-from .escapes import unescaped
 from .exchange import GRACE_S, UnloadableError
 from .execution import Execution, LinkedExecution, Request
-from .messages import Build, Job, Program, Report
+from .literal_newlines import unescaped
 from .mounts import Mounts
 from .no_web import why_no_web
 from .packages.allowance import Packages
-from .runs import Runs
+from .protocol.messages import Build, Job, Program, Report
 from .scratch import Scratch
 from .sessions.directory import SessionDirectory
-from .sessions.lasting import LastingSessions, Storage
 from .sessions.local import LocalSessions
+from .sessions.persistent import LastingSessions, Storage
 from .sessions.session import Session, SessionStore, keep_expiring
 from .timezone import host_zone
 from .workers import Workers

@@ -7,7 +7,7 @@ from contextlib import AbstractAsyncContextManager
 from ..processes.confinement.rights import Rights
 from ..processes.pool import Kind, Pool, PooledWorker
 from ..settings import Settings
-from .messages import Job
+from .protocol.messages import Job
 
 _IDLE_S = 20
 # Beside a running guest and a resting session: spare guests, stacks, and host calls' libraries.

@@ -16,9 +16,9 @@ from ..caller import Caller
 from ..errors import InputError
 from ..sandbox.builds.guests import LANGUAGES
 from ..sandbox.execution import BackgroundExecution, Execution, LinkedExecution, Request, Web
-from ..sandbox.messages import listed_files
 from ..sandbox.packages.allowance import policy_for
 from ..sandbox.packages.libraries import ADVERTISED
+from ..sandbox.protocol.messages import listed_files
 from ..sandbox.sandbox import Sandbox
 from ..settings import DEFAULT_MAX_CHARS, Settings
 from ..userfiles.inputs import Inputs

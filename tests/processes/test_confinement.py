@@ -13,7 +13,7 @@ import pytest
 
 from mcp_search_exec import Settings, Toolbox
 from mcp_search_exec.caller import Caller
-from mcp_search_exec.processes import survey
+from mcp_search_exec.processes import check as survey
 from mcp_search_exec.processes.confinement import seccomp
 from mcp_search_exec.processes.confinement.rights import Rights
 from mcp_search_exec.processes.pool import Kind, Pool

@@ -13,7 +13,7 @@ from mcp_search_exec.processes.confinement.rights import Rights
 from mcp_search_exec.processes.pool import Kind, Pool
 from mcp_search_exec.sandbox.builds import preparation
 from mcp_search_exec.sandbox.exchange import run_job
-from mcp_search_exec.sandbox.messages import Job, Program, Report
+from mcp_search_exec.sandbox.protocol.messages import Job, Program, Report
 
 pytestmark = pytest.mark.anyio
 

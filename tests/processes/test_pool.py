@@ -8,8 +8,8 @@ import pytest
 
 from mcp_search_exec.processes import pool as pool_module
 from mcp_search_exec.processes.confinement.rights import Rights
+from mcp_search_exec.processes.fair_limiter import Shares
 from mcp_search_exec.processes.pool import Kind, Pool
-from mcp_search_exec.processes.shares import Shares
 from tests.support.sandbox import until
 
 pytestmark = pytest.mark.anyio

@@ -6,7 +6,8 @@ import anyio
 import pytest
 
 from mcp_search_exec import BusyError, InputError, Settings, SettingsError, Toolbox
-from mcp_search_exec.sandbox import runs, sandbox
+from mcp_search_exec.sandbox import sandbox
+from mcp_search_exec.sandbox.background import runs
 from tests.support.client import connect
 from tests.support.sandbox import until
 

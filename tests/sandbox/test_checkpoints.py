@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from mcp_search_exec import Settings, Toolbox
-from mcp_search_exec.sandbox.messages import Build, Turn
+from mcp_search_exec.sandbox.protocol.messages import Build, Turn
 from mcp_search_exec.sandbox.worker.machine.checkpoints import Checkpoint
 from mcp_search_exec.sandbox.worker.machine.snapshots import load_snapshot
 

@@ -5,7 +5,7 @@ import os
 import psutil
 import pytest
 
-from mcp_search_exec.sandbox.messages import Mount
+from mcp_search_exec.sandbox.protocol.messages import Mount
 from mcp_search_exec.sandbox.worker.files.host_paths import HostPaths
 from tests.support.client import connect
 from tests.support.sandbox import descendants, until

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from mcp_search_exec.sandbox.messages import Mount
+from mcp_search_exec.sandbox.protocol.messages import Mount
 from mcp_search_exec.sandbox.worker.files import names
 from mcp_search_exec.sandbox.worker.files.tree import Tree
 from mcp_search_exec.sandbox.worker.files.volume import FileError

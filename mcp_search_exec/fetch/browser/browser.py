@@ -10,7 +10,7 @@ import anyio
 
 from ...caller import current_user
 from ...net.client import Client
-from ...processes.shares import Shares
+from ...processes.fair_limiter import Shares
 from ...settings import PREFIX, Settings
 from ..download import Body
 from ..guard import AddressGuard

@@ -20,8 +20,8 @@ from typing import Any, NamedTuple
 
 from ...folders import write_private
 from .. import system
-from ..messages import Build, Compiler
 from ..packages.places import packages_folder
+from ..protocol.messages import Build, Compiler
 from .guests import GUESTS, Guest
 
 # Raise this when the engine's settings, or what a guest sees of WASI, change.

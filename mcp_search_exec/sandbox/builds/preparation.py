@@ -15,7 +15,7 @@ from ...errors import SandboxError
 from ...processes.confinement.rights import Rights
 from ...processes.pool import Kind, Pool
 from ...processes.worker import WorkerGoneError, checked
-from ..messages import Build
+from ..protocol.messages import Build
 from .artifacts import COMPILERS, Artifacts, Prepared
 
 logger = logging.getLogger(__name__)

@@ -14,7 +14,7 @@ from ...processes.pool import Pool
 from ...processes.worker import checked
 from ...settings import PackagePolicy, Settings
 from ..execution import Request
-from ..messages import Job
+from ..protocol.messages import Job
 
 if TYPE_CHECKING:
     from .installer import Delivery, Installer

@@ -13,7 +13,7 @@ from ...background import Background
 from ...processes.confinement.rights import Rights
 from ...processes.pool import Kind, Pool
 from ...processes.worker import WorkerGoneError
-from ..messages import Build
+from ..protocol.messages import Build
 from .places import bytecode_name
 from .store import Package, Store
 

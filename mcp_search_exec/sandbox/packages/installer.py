@@ -15,10 +15,10 @@ from packaging.version import Version
 
 from ...background import Background
 from ...caller import Caller
+from ...processes.fair_limiter import Shares
 from ...processes.pool import Pool
-from ...processes.shares import Shares
 from ...settings import PREFIX, PackagePolicy, Settings
-from ..messages import Build
+from ..protocol.messages import Build
 from . import catalogue
 from .catalogue import MAX_REQUIREMENTS
 from .compilation import Compilation

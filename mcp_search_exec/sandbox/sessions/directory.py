@@ -22,7 +22,7 @@ from anyio.to_thread import run_sync
 from ...settings import PREFIX, Settings
 from .. import system
 from ..builds.preparation import Preparation
-from ..messages import Build
+from ..protocol.messages import Build
 from .copies import Copy, digests
 from .record import NewerFormatError, Record
 from .session import REMEMBER_ENDS_S, reason_to_expire

@@ -14,7 +14,7 @@ import anyio
 from cachetools import LRUCache
 
 from ..builds.preparation import Preparation
-from ..messages import Build
+from ..protocol.messages import Build
 from ..scratch import Scratch, remove_folder
 from .session import FILES, Notices, Session, expiry_note, name_files, reason_to_expire, walk
 

@@ -18,7 +18,7 @@ from ...folders import ENTRY_BYTES
 from ...text import describe_duration, name_some
 from ..builds.guests import Guest
 from ..builds.preparation import Preparation
-from ..messages import Build, Report, Turn
+from ..protocol.messages import Build, Report, Turn
 
 MAX_IDLE_S = 24 * 3600
 IDLE_REASON = "it was unused for 24 h"

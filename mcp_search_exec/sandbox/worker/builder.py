@@ -22,8 +22,8 @@ from ...processes.channel import Channel
 from .. import system
 from ..builds.artifacts import Artifacts
 from ..builds.guests import GUESTS
-from ..messages import Compiler
 from ..packages.bundles import bundle_lent_sources
+from ..protocol.messages import Compiler
 from .machine.driver import driver_of, load_runtime
 from .machine.machine import Machine
 from .wasm import THREAD_STACK_BYTES, new_engine

@@ -12,7 +12,7 @@ from contextlib import closing
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from ...processes.channel import Channel
-from ..messages import Build
+from ..protocol.messages import Build
 from .languages.python.bytecode import BytecodeCompiler
 from .wasm import THREAD_STACK_BYTES
 

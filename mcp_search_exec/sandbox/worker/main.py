@@ -21,8 +21,8 @@ from functools import partial
 import wasmtime
 
 from ...processes.channel import Channel
-from ..bodies import join_bodies, split_bodies
-from ..messages import REPLY_HEAD_START_S, Job, Report
+from ..protocol.bodies import join_bodies, split_bodies
+from ..protocol.messages import REPLY_HEAD_START_S, Job, Report
 from .machine.capture import Capture
 from .machine.driver import Outcome, driver_of
 from .machine.machine import DamagedModuleError, Machine, WebRequests

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...text import shorten
-from ..messages import Job, Report, listed_files
+from ..protocol.messages import Job, Report, listed_files
 from .files.names import WINDOWS_RULE
 from .harvest import harvest
 from .machine.capture import Capture, fit

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...text import shorten
-from ..messages import Build, Job
+from ..protocol.messages import Build, Job
 from .machine.checkpoints import Checkpoint, UnusableCheckpointError
 from .machine.driver import driver_of, load_runtime
 from .machine.machine import Machine, Runtime

@@ -15,7 +15,7 @@ from typing import Any
 import wasmtime
 from wasmtime import _bindings as ffi
 
-from ..messages import Compiler
+from ..protocol.messages import Compiler
 
 HostFunction = Callable[..., int | float | None]
 

@@ -6,7 +6,7 @@ import threading
 import time
 
 from ...processes.channel import Channel
-from ..messages import Job
+from ..protocol.messages import Job
 from .machine.machine import Machine
 from .reports import output_so_far
 

@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Collection, Sequence
 
-from ...messages import Mount
+from ...protocol.messages import Mount
 
 _SEPARATORS = r"[\\/]+"
 

@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 
 from mcp_search_exec.folders import ENTRY_BYTES, folder_bytes
 
-from ...messages import Mount
+from ...protocol.messages import Mount
 from .folder import MAX_PATH_BYTES, Folder
 from .host_paths import HostPaths
 from .library import OpenFile, children, fixed_stat

@@ -6,7 +6,7 @@ import codecs
 import threading
 from collections.abc import Sequence
 
-from ...messages import Stream
+from ...protocol.messages import Stream
 
 _DRAIN_BYTES = 1 << 16
 _MARKER_CHARS = 50

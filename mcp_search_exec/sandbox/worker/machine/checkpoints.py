@@ -22,7 +22,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ... import system
-from ...messages import Build, Turn
+from ...protocol.messages import Build, Turn
 from .machine import Machine
 
 FORMAT = 2

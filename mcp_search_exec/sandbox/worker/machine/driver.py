@@ -12,7 +12,7 @@ from typing import Any, Protocol
 from mcp_search_exec.image import Image
 
 from ...builds.guests import GUESTS
-from ...messages import Compiler, Program
+from ...protocol.messages import Compiler, Program
 from ..files.volume import Volume
 from ..wasm import HostFunction
 from .machine import Machine, Runtime

@@ -12,7 +12,7 @@ from typing import Any
 
 import wasmtime
 
-from ...messages import Compiler
+from ...protocol.messages import Compiler
 from ..files.descriptors import Descriptors
 from ..files.tree import Tree
 from ..files.volume import Volume

@@ -9,7 +9,7 @@ import os
 from pathlib import Path
 
 from ... import system
-from ...messages import Build
+from ...protocol.messages import Build
 from .machine import Machine
 
 

@@ -9,8 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mcp_search_exec.sandbox import escapes
-from mcp_search_exec.sandbox.messages import Program
+from mcp_search_exec.sandbox import literal_newlines as escapes
+from mcp_search_exec.sandbox.protocol.messages import Program
 
 from ...files.volume import Volume
 from ...hostcalls import table

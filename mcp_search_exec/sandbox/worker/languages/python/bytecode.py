@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from zipfile import ZipFile, ZipInfo
 
-from ....messages import Compiler
+from mcp_search_exec.sandbox.protocol.messages import Compiler
+
 from ...machine.machine import Machine, Runtime
 from ...machine.wasi import find_syscall
 from ...wasm import HostFunction, TrapError

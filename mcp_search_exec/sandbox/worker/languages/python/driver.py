@@ -13,8 +13,8 @@ from typing import Any
 from zipfile import ZipFile
 
 from mcp_search_exec.image import Image
-from mcp_search_exec.sandbox.messages import Program
 from mcp_search_exec.sandbox.packages import libraries
+from mcp_search_exec.sandbox.protocol.messages import Program
 
 from ...files.bundles import Bundles
 from ...files.library import Archive, HostFile, fixed_stat

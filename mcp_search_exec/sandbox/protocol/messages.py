@@ -55,7 +55,7 @@ class Program(NamedTuple):
     why_no_web: str | None  # None if the code has the web
     in_session: bool
     mounts: list[str]  # as the guest sees them
-    unescaped: str | None = None  # see escapes.py
+    unescaped: str | None = None  # see literal_newlines.py
 
 
 class Turn(NamedTuple):

@@ -19,7 +19,7 @@ from cachetools import LRUCache
 
 from ...errors import SandboxError
 from ..builds.preparation import Preparation
-from ..messages import Build
+from ..protocol.messages import Build
 from .copies import Copy, Listing, digests
 from .record import HISTORY, NewerFormatError, Record
 from .session import FILES, Notices, Session, SessionStore, expiry_note, name_files, not_stored

@@ -16,7 +16,7 @@ from .worker import Worker, WorkerGoneError, checked
 
 # Elsewhere a mistake of ours could break every worker, so confinement is tried before it is used.
 IS_TESTED_HERE = sys.platform == "linux"
-_WITNESS = f"{__package__}.witness"
+_PROBE_WORKER = f"{__package__}.probe_worker"
 _MAX_TRIAL_S = 20
 
 
@@ -38,11 +38,11 @@ async def describe_confinement() -> list[tuple[bool, str]]:
 
 
 async def _ask(writes: bool, *, confined: bool) -> Message | str:
-    """The witness's answer, or why it gave none."""
+    """The probe worker's answer, or why it gave none."""
     try:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             rights = Rights(1 << 30, writable=[folder] if writes else [])
-            worker = await Worker.start(_WITNESS, rights if confined else None)
+            worker = await Worker.start(_PROBE_WORKER, rights if confined else None)
             try:
                 with anyio.fail_after(_MAX_TRIAL_S):
                     await worker.send({"writable": rights.writable})

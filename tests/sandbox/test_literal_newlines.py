@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from mcp_search_exec.sandbox.escapes import NOTE, unescaped
+from mcp_search_exec.sandbox.literal_newlines import NOTE, unescaped
 
 pytestmark = pytest.mark.anyio
 

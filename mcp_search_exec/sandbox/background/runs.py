@@ -16,16 +16,16 @@ from dataclasses import replace
 
 import anyio
 
-from ..background import Background
-from ..errors import BusyError, InputError, SettingsError, ToolError
-from ..settings import DEFAULT_MAX_CHARS, PREFIX, Settings
-from ..text import describe_duration
-from .call import Call
-from .exchange import UnloadableError
-from .execution import BackgroundExecution, Execution
-from .run_notices import Run, Told, new_output, read_notice, read_told, write_notice
-from .sessions.lasting import unavailable
-from .sessions.session import Notices, Session, SessionStore
+from ...background import Background
+from ...errors import BusyError, InputError, SettingsError, ToolError
+from ...settings import DEFAULT_MAX_CHARS, PREFIX, Settings
+from ...text import describe_duration
+from ..call import Call
+from ..exchange import UnloadableError
+from ..execution import BackgroundExecution, Execution
+from ..sessions.persistent import unavailable
+from ..sessions.session import Notices, Session, SessionStore
+from .notices import Run, Told, new_output, read_notice, read_told, write_notice
 
 logger = logging.getLogger(__name__)
 

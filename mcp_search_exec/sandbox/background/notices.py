@@ -11,10 +11,10 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
-from .execution import BackgroundExecution
-from .messages import Stream
-from .sessions.lasting import unavailable
-from .sessions.session import Notices
+from ..execution import BackgroundExecution
+from ..protocol.messages import Stream
+from ..sessions.persistent import unavailable
+from ..sessions.session import Notices
 
 
 class Run(BaseModel):

@@ -1,0 +1,1 @@
+"""Calls that are answered early, and go on in their session."""
