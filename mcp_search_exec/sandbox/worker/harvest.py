@@ -112,7 +112,7 @@ def _add_pictures(gathered: Harvest, tree: Tree, outcome: Outcome, deadline: flo
 
 def _calculate(tree: Tree, path: str, deadline: float, timezone: str) -> str | None:
     """Store the values of a workbook's formulas. Gives a note if the caller should know more."""
-    from .hostcalls.workbooks import calculate
+    from .workbooks.calculation import calculate
 
     offset = datetime.now(ZoneInfo(timezone)).utcoffset() or timedelta()
     try:

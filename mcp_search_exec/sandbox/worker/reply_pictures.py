@@ -10,8 +10,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ...image import Image
-from .hostcalls.refusal import RefusalError, refusing
 from .machine.driver import MAX_IMAGE_BYTES
+from .refusal import RefusalError, refusing
 
 if TYPE_CHECKING:
     from PIL.Image import Image as Pixels
@@ -51,7 +51,7 @@ def _checked_or_shrunk(data: bytes, max_bytes: int) -> Image:
     from PIL import Image as Pillow
     from PIL import ImageOps
 
-    from .hostcalls.pictures import check_size
+    from .hostcalls.media.pictures import check_size
 
     with Pillow.open(io.BytesIO(data), formats=_FORMATS) as source:
         if len(data) <= max_bytes and max(source.size) <= _MAX_SIDE and source.format != "MPO":

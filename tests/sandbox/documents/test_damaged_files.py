@@ -13,8 +13,10 @@ import pytest
 from PIL import Image
 
 from mcp_search_exec.sandbox.worker import reply_pictures
-from mcp_search_exec.sandbox.worker.hostcalls import parquet, pdf, pictures, workbooks
-from mcp_search_exec.sandbox.worker.hostcalls.refusal import RefusalError
+from mcp_search_exec.sandbox.worker.hostcalls import parquet
+from mcp_search_exec.sandbox.worker.hostcalls.media import pdf, pictures
+from mcp_search_exec.sandbox.worker.refusal import RefusalError
+from mcp_search_exec.sandbox.worker.workbooks import calculation as workbooks
 
 
 def picture(kind, **options):

@@ -14,7 +14,7 @@ from openpyxl.workbook.defined_name import DefinedName
 from openpyxl.worksheet.formula import ArrayFormula
 from openpyxl.worksheet.table import Table
 
-from mcp_search_exec.sandbox.worker.hostcalls.workbooks import calculate
+from mcp_search_exec.sandbox.worker.workbooks.calculation import calculate
 
 pytestmark = pytest.mark.anyio
 

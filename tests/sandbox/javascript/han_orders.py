@@ -1,6 +1,6 @@
 """Writes the files that sandbox/javascript/han.py reads, from the ICU in the `node` on PATH."""
 
-from mcp_search_exec.sandbox.worker.hostcalls import han
+from mcp_search_exec.sandbox.worker.hostcalls.node import han
 from tests.sandbox.javascript.recordings import run_node
 
 PROGRAM = """

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
-from .refusal import refusing
+from ..refusal import refusing
 
 
 def aes(key: bytes, vector: bytes | None, data: bytes, encrypt: bool) -> bytes:

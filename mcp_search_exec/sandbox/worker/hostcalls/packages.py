@@ -8,7 +8,7 @@ from typing import Any
 from ...packages import catalogue
 from ...packages.catalogue import MAX_REQUIREMENTS
 from ..machine.machine import Machine
-from .refusal import RefusalError
+from ..refusal import RefusalError
 
 _MAX_CHARS = 50_000
 

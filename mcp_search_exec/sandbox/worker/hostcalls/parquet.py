@@ -27,8 +27,8 @@ from arro3.core import (
 )
 from arro3.io import read_parquet, write_parquet
 
+from ..refusal import RefusalError, refusing
 from . import parquet_int96 as int96
-from .refusal import RefusalError, refusing
 
 _MAX_TABLE_BYTES = 256 << 20
 _BATCH_ROWS = 1 << 16

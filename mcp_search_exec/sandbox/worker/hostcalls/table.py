@@ -20,35 +20,35 @@ from mcp_search_exec.text import shorten
 from ..files.volume import FileError
 from ..machine.machine import Machine
 from ..machine.stops import DeadlineError
+from ..refusal import RefusalError
 from ..wasm import TrapError
-from .filesystem import reason_for
-from .refusal import RefusalError
+from .node.filesystem import reason_for
 
 MAX_JSON_BYTES = 4 << 20  # Parsed, JSON can take 40 times its size.
 MAX_ATTACHED_BYTES = 256 << 20
 _ATTACHMENT_OVERHEAD_BYTES = 64  # so that empty ones are bounded too
 _MAX_ERROR_CHARS = 300
 
-# Each module of this package, and the functions that it offers. It is imported at its first use.
+# Each module, relative to this package, and its functions. It is imported at its first use.
 _MODULES = {
     "aes": "aes",
-    "compression": "deflate inflate crc32",
-    "crypto": "random digest",
+    "node.compression": "deflate inflate crc32",
+    "node.crypto": "random digest",
     "descriptors": "duplicate",
-    "filesystem": "file_read file_read_text file_write file_stat file_list file_remove file_mkdir "
+    "node.filesystem": "file_read file_read_text file_write file_stat file_list file_remove file_mkdir "
     "file_rename file_kind",
-    "han": "han_order",
-    "locales": "has_locale numbering_system number_data currency unit plural_rules date_data "
+    "node.han": "han_order",
+    "node.locales": "has_locale numbering_system number_data currency unit plural_rules date_data "
     "zone_name list_patterns relative_time display_name",
     "packages": "look_up_module install_packages",
     "parquet": "parquet_read parquet_write",
-    "pdf": "pdf_page_sizes pdf_render",
-    "pictures": "picture_header picture_decode picture_encode tiff_compress",
-    "typefaces": "font_keep font_use",
-    "text": "decode url",
+    "media.pdf": "pdf_page_sizes pdf_render",
+    "media.pictures": "picture_header picture_decode picture_encode tiff_compress",
+    "media.typefaces": "font_keep font_use",
+    "node.text": "decode url",
     "web": "web",
-    "workbooks": "workbook_calculate",
-    "zones": "find_zone zone_rules",
+    ".workbooks.calculation": "workbook_calculate",
+    "node.zones": "find_zone zone_rules",
 }
 CALLS = {name: module for module, names in _MODULES.items() for name in names.split()}
 

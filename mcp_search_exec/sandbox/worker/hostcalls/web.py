@@ -6,7 +6,7 @@ import json
 from typing import Any
 
 from ..machine.machine import Machine, WebRequests
-from .refusal import RefusalError
+from ..refusal import RefusalError
 
 _MAX_REQUESTS = 100  # more than a call's budget
 _MAX_CHARS = 1 << 20

@@ -11,7 +11,7 @@ from babel import Locale, UnknownLocaleError
 from babel.core import get_global
 from babel.numbers import get_currency_precision
 
-from .refusal import RefusalError
+from ...refusal import RefusalError
 
 Data = dict[str, Any]
 Width = Literal["long", "short", "narrow"]

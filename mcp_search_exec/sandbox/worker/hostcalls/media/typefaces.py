@@ -10,8 +10,8 @@ from typing import Any, Literal
 from cachetools import LRUCache
 from PIL import Image, ImageFont
 
+from ...refusal import RefusalError, refusing
 from .pictures import check_size, pack
-from .refusal import RefusalError, refusing
 
 _MAX_FONT_BYTES = 64 << 20
 _files: LRUCache[str, bytes] = LRUCache(_MAX_FONT_BYTES, getsizeof=len)

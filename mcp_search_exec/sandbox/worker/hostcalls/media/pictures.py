@@ -8,7 +8,7 @@ from typing import Any, Literal
 import pi_heif
 from PIL import Image, UnidentifiedImageError
 
-from .refusal import RefusalError, refusing
+from ...refusal import RefusalError, refusing
 
 MAX_PIXELS = 64_000_000
 _FORMATS = ("JPEG", "WEBP", "TIFF", "HEIF", "AVIF", "JPEG2000")

@@ -6,7 +6,7 @@ import hashlib
 import hmac
 import os
 
-from .refusal import RefusalError
+from ...refusal import RefusalError
 
 _MAX_RANDOM_BYTES = 1 << 16
 

@@ -20,9 +20,9 @@ from typing import Any, NamedTuple
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from ..machine.machine import Machine
+from ..refusal import RefusalError, refusing
 from .formula_names import Table, behind_names, spelled_out
 from .formula_ranges import column_letters, column_number, with_full_sum_ranges
-from .refusal import RefusalError, refusing
 
 MAX_WORKBOOK_BYTES = 40 << 20  # unpacked
 _MAX_SCANNED_BYTES = 256 << 20

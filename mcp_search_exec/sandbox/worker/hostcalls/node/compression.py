@@ -6,9 +6,9 @@ import time
 import zlib
 from typing import Literal
 
-from ..machine.machine import Machine
-from ..machine.stops import DeadlineError
-from .refusal import RefusalError
+from ...machine.machine import Machine
+from ...machine.stops import DeadlineError
+from ...refusal import RefusalError
 
 MAX_OUTPUT_BYTES = 256 << 20
 _STEP_BYTES = 1 << 20

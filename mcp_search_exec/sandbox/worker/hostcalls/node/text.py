@@ -6,7 +6,7 @@ import codecs
 from contextlib import suppress
 from typing import Literal, get_args
 
-from .refusal import RefusalError
+from ...refusal import RefusalError
 
 _Part = Literal[
     "protocol", "username", "password", "host", "hostname", "port", "pathname", "search", "hash"

@@ -5,8 +5,8 @@ from __future__ import annotations
 from contextlib import closing
 from typing import Any
 
-from ..files.volume import Errno, FileError, Kind, Mode
-from ..machine.machine import Machine
+from ...files.volume import Errno, FileError, Kind, Mode
+from ...machine.machine import Machine
 
 _MAX_READ_BYTES = 1 << 20
 _MAX_TEXT_BYTES = 1 << 23  # A longer file is read in pieces, and decoded by the guest.

@@ -7,8 +7,8 @@ from contextlib import closing, contextmanager
 
 import pypdfium2
 
+from ...refusal import RefusalError, refusing
 from .pictures import Pixels, check_size, pack
-from .refusal import RefusalError, refusing
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""What Node has built in, and the JavaScript guest's engine lacks."""

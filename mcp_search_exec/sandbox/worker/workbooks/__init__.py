@@ -1,0 +1,1 @@
+"""Gives the formulas of a workbook that code wrote their values."""
