@@ -26,7 +26,7 @@ if TYPE_CHECKING:
         ProviderResponse,
         SearchQuery,
     )
-    from .search.results import SearchResult, SearchResults
+    from .search.result import SearchResult, SearchResults
     from .settings import Settings
     from .toolbox import Toolbox
     from .tools.tool import Reply
@@ -60,7 +60,7 @@ _MODULES = (
     ".image",
     ".settings",
     ".search.provider",
-    ".search.results",
+    ".search.result",
     ".fetch.page",
     ".sandbox.execution",
     ".tools.tool",

@@ -11,7 +11,7 @@ from .caller import Caller
 from .fetch.page import Page
 from .sandbox.execution import Execution
 from .search.provider import Provider
-from .search.results import SearchResults
+from .search.result import SearchResults
 from .services import Services, open_services
 from .settings import Settings
 from .tools.execute_code import ExecuteCode

@@ -19,7 +19,7 @@ from ..errors import ProviderError
 from ..net.client import Client, NetworkError, read_body
 from .pacing import Pacer
 from .provider import ProviderPage, ProviderRequest, ProviderResponse, SearchQuery
-from .results import SearchResult
+from .result import SearchResult
 from .sources import Source
 
 logger = logging.getLogger(__name__)

@@ -16,13 +16,13 @@ from urllib.parse import urlsplit
 import anyio
 
 from ..errors import ProviderError
-from .cleaning import Cleaner
-from .dates import days_ago, iso_date
-from .domains import is_within, without_paths
-from .excerpts import best_parts
-from .links import clean_url, hides_its_target, identity
 from .provider import Ability, ProviderPage, ProviderRequest, SearchQuery
-from .results import SearchResult
+from .result import SearchResult
+from .results.cleaning import Cleaner
+from .results.dates import days_ago, iso_date
+from .results.domains import is_within, without_paths
+from .results.excerpts import best_parts
+from .results.links import clean_url, hides_its_target, identity
 from .sources import Source
 
 MAX_DEPTH = 100

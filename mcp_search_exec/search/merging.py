@@ -8,9 +8,9 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
-from .links import identity
 from .listing import Listing
-from .results import SearchResult
+from .result import SearchResult
+from .results.links import identity
 
 # The usual constant of reciprocal rank fusion. It lets agreement outweigh one high rank.
 _RANK_OFFSET = 60

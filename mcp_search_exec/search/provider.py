@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ..errors import FailureKind, ProviderError
-from .results import SearchResult
+from .result import SearchResult
 
 Ability = Literal[
     "news",

@@ -15,12 +15,12 @@ from ..net.client import Client
 from .exchange import Exchange
 from .failover import Failover
 from .failures import explain, skip_notes
-from .links import hides_its_target
 from .listing import Listing
 from .merging import merge
 from .pacing import Pacer
 from .provider import SearchQuery
-from .results import SearchResult, SearchResults
+from .result import SearchResult, SearchResults
+from .results.links import hides_its_target
 from .sources import Source
 
 _NAMESPACE = "search"

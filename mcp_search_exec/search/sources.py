@@ -14,10 +14,10 @@ from urllib.parse import unquote, urlsplit
 from ..errors import SettingsError
 from ..settings import PREFIX, Settings
 from ..text import shorten
-from .cleaning import Cleaner
 from .provider import Provider
 from .providers.base import BuiltIn
 from .providers.catalog import BUILT_IN, KEYLESS
+from .results.cleaning import Cleaner
 
 _SUFFIXES = ("BASE_URL", "PARAMS", "RATE", "TIMEOUT_S")
 _NAME = re.compile(r"[a-z][a-z\d_]{0,31}")

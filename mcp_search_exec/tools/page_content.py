@@ -10,7 +10,7 @@ import anyio
 
 from ..errors import ToolError
 from ..fetch.fetcher import Fetcher
-from ..search.results import SearchResult
+from ..search.result import SearchResult
 
 logger = logging.getLogger(__name__)
 

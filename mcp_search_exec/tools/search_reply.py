@@ -11,9 +11,9 @@ import sys
 import time
 from dataclasses import replace
 
-from ..search.cleaning import one_line
-from ..search.excerpts import best_parts
-from ..search.results import SearchResult, SearchResults
+from ..search.result import SearchResult, SearchResults
+from ..search.results.cleaning import one_line
+from ..search.results.excerpts import best_parts
 from ..text import describe_duration, shorten
 
 _INDENT = "   "

@@ -11,13 +11,13 @@ import anyio
 
 from ..caller import CALL_DEADLINE_S, Caller
 from ..errors import InputError
-from ..search.cleaning import one_line
-from ..search.domains import read_domains
-from ..search.excerpts import best_parts
 from ..search.listing import MAX_DEPTH
 from ..search.locales import load_names, read_country, read_language
 from ..search.provider import SearchQuery
-from ..search.results import SearchResult, SearchResults
+from ..search.result import SearchResult, SearchResults
+from ..search.results.cleaning import one_line
+from ..search.results.domains import read_domains
+from ..search.results.excerpts import best_parts
 from ..search.searcher import Search, Searcher
 from ..settings import DEFAULT_MAX_CHARS
 from .arguments import read_arguments

@@ -4,11 +4,11 @@ from datetime import UTC, datetime
 import pytest
 
 from mcp_search_exec import InputError
-from mcp_search_exec.search.cleaning import Cleaner
-from mcp_search_exec.search.dates import iso_date
-from mcp_search_exec.search.domains import is_within, read_domains
-from mcp_search_exec.search.links import clean_url, identity
 from mcp_search_exec.search.locales import read_country, read_language
+from mcp_search_exec.search.results.cleaning import Cleaner
+from mcp_search_exec.search.results.dates import iso_date
+from mcp_search_exec.search.results.domains import is_within, read_domains
+from mcp_search_exec.search.results.links import clean_url, identity
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ import re
 import pytest
 
 from mcp_search_exec import ProviderError, ProviderResponse, SearchError, SearchQuery
-from mcp_search_exec.search.dates import days_ago
 from mcp_search_exec.search.providers.catalog import BUILT_IN
+from mcp_search_exec.search.results.dates import days_ago
 from tests.search.fakes import KEY, Hit, hits, sent
 from tests.support.http import Response
 

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from mcp_search_exec.search.excerpts import best_parts
+from mcp_search_exec.search.results.excerpts import best_parts
 from tests.search.fakes import KEY, Hit
 from tests.support.http import Response
 

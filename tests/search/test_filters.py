@@ -6,8 +6,8 @@ import time
 import pytest
 
 from mcp_search_exec import Provider, ProviderPage, ProviderRequest, SearchError, SearchResult
-from mcp_search_exec.search.dates import days_ago
 from mcp_search_exec.search.providers import google
+from mcp_search_exec.search.results.dates import days_ago
 from tests.search.fakes import Fake, Hit, hits, sent
 from tests.support.http import Response
 

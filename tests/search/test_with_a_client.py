@@ -2,7 +2,7 @@
 
 import pytest
 
-from mcp_search_exec.search.dates import days_ago
+from mcp_search_exec.search.results.dates import days_ago
 from tests.search.fakes import Hit, hits
 from tests.support.client import connect
 from tests.support.http import Response

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ...errors import ProviderError
-from ..dates import days_ago
 from ..provider import ProviderPage, ProviderRequest, ProviderResponse, SearchQuery
+from ..results.dates import days_ago
 from .base import BuiltIn
 from .replies import dig, first_text, read_results, unproven_days, whole_number
 from .requests import DOMAINS, count_to_ask, domain_lists, exact_span, fields, larger_count

@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from ...errors import FailureKind, ProviderError
-from ..dates import days_ago
 from ..locales import bare_language
 from ..provider import Ability, ProviderPage, ProviderRequest, ProviderResponse, SearchQuery
-from ..results import SearchResult
+from ..result import SearchResult
+from ..results.dates import days_ago
 from .base import BuiltIn
 from .engines import chinese_by_script, respelt
 from .replies import dig, first_text, read_images, read_results, titled, whole_number

@@ -9,7 +9,7 @@ from html.parser import HTMLParser
 from ...errors import ProviderError
 from ..locales import bare_language
 from ..provider import ProviderPage, ProviderRequest, ProviderResponse, SearchQuery
-from ..results import SearchResult
+from ..result import SearchResult
 from .base import BuiltIn
 from .replies import unreadable
 from .requests import (

@@ -8,9 +8,9 @@ from dataclasses import replace
 from typing import Any
 
 from ...errors import ProviderError, SettingsError
-from ..domains import without_paths
 from ..locales import bare_language, is_traditional_chinese
 from ..provider import Ability, ProviderPage, ProviderResponse, SearchQuery
+from ..results.domains import without_paths
 from .base import BuiltIn
 from .replies import (
     dig,

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 from ...errors import ProviderError
 from ...settings import APP_NAME
-from ..dates import days_ago
 from ..provider import ProviderPage, ProviderRequest, ProviderResponse, SearchQuery
+from ..results.dates import days_ago
 from .base import BuiltIn
 from .replies import dig, first_text, read_results, unproven_days
 from .requests import count_to_ask, domain_lists, fields, larger_count, unless

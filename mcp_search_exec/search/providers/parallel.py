@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import Any
 
 from ...errors import ProviderError
-from ..dates import days_ago
 from ..provider import ProviderPage, ProviderRequest, ProviderResponse, SearchQuery
+from ..results.dates import days_ago
 from .base import BuiltIn
 from .replies import dig, first_text, read_results, unproven_days
 from .requests import DOMAINS, count_to_ask, cut_to_fit, domain_lists, fields, larger_count

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ...errors import ProviderError
-from ..dates import days_ago
 from ..locales import bare_language
 from ..provider import ProviderPage, ProviderRequest, ProviderResponse, SearchQuery
+from ..results.dates import days_ago
 from .base import BuiltIn
 from .replies import dig, first_text, read_results, unproven_days
 from .requests import (

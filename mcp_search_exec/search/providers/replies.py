@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from ...errors import ProviderError
-from ..dates import iso_date
 from ..provider import Ability, SearchQuery
-from ..results import SearchResult
+from ..result import SearchResult
+from ..results.dates import iso_date
 
 _FEW_RESULTS = 5
 

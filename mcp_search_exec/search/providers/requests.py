@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..domains import MAX_DOMAINS, is_ending
 from ..provider import Ability, SearchQuery
+from ..results.domains import MAX_DOMAINS, is_ending
 
 LOCALE: tuple[Ability, ...] = ("language", "country")
 DOMAINS: tuple[Ability, ...] = ("include_domains", "exclude_domains")

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ..dates import days_ago
 from ..locales import bare_language
 from ..provider import ProviderRequest, SearchQuery
+from ..results.dates import days_ago
 from .base import first_set
 from .engines import (
     Mapped,

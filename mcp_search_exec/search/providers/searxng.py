@@ -10,7 +10,7 @@ from typing import Any
 from ...errors import ProviderError, SettingsError
 from ...settings import PREFIX
 from ..provider import ProviderPage, ProviderRequest, ProviderResponse, SearchQuery
-from ..results import SearchResult
+from ..result import SearchResult
 from .base import BuiltIn, first_set
 from .replies import dig, first_text, may_have_more, read_images, read_results, titled
 from .requests import (

@@ -7,9 +7,9 @@ from typing import Any
 
 from ...errors import ProviderError
 from ...settings import APP_NAME
-from ..dates import days_ago
 from ..locales import country_name
 from ..provider import ProviderPage, ProviderRequest, ProviderResponse, SearchQuery
+from ..results.dates import days_ago
 from .base import BuiltIn
 from .engines import google_language
 from .replies import dig, first_text, read_images, read_results, titled, unproven_days, whole_number

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from itertools import accumulate
 
-from ..text import cut, shorten
+from ...text import cut, shorten
 
 _GAP = "… "
 _PIECE_CHARS = 300

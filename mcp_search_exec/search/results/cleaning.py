@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection
 from urllib.parse import quote, quote_plus
 
-from ..text import scrub, shorten
+from ...text import scrub, shorten
 from .excerpts import best_parts
 
 _MAX_RAW_CHARS = 6000

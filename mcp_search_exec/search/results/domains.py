@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from urllib.parse import unquote, urlsplit
 
-from ..errors import InputError
-from ..text import shorten
+from ...errors import InputError
+from ...text import shorten
+from ..provider import Ability, SearchQuery
 from .links import ascii_host, split_url
-from .provider import Ability, SearchQuery
 
 MAX_DOMAINS = 150
 # A bare word that is none of these, or a country's two letters, is a name like `reddit`.

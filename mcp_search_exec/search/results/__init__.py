@@ -1,0 +1,1 @@
+"""Cleans and filters the parts of a result that a provider sent."""
