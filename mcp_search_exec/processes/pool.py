@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import anyio
 
 from ..background import Background
-from . import check as survey
+from . import check
 from .bytecode import compile_modules
 from .confinement.rights import Rights
 from .fair_limiter import Shares
@@ -46,7 +46,7 @@ class PooledWorker:
 class Pool:
     def __init__(self, *, confine: bool = True) -> None:
         # Whether to confine workers that write files, and those that do not, once that is known.
-        is_known = survey.IS_TESTED_HERE or not confine
+        is_known = check.IS_TESTED_HERE or not confine
         self._confine = dict.fromkeys((True, False), confine) if is_known else {}
         self._trying = anyio.Lock()
         self._shares: dict[Kind, Shares] = {}
@@ -96,7 +96,7 @@ class Pool:
     async def _confines(self, *, writes: bool) -> bool:
         async with self._trying:
             if writes not in self._confine:
-                if fault := await survey.why_confinement_fails(writes=writes):
+                if fault := await check.why_confinement_fails(writes=writes):
                     logger.warning("Workers run unconfined, as a confined one fails: %s", fault)
                 self._confine[writes] = not fault
         return self._confine[writes]

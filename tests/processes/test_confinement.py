@@ -13,7 +13,7 @@ import pytest
 
 from mcp_search_exec import Settings, Toolbox
 from mcp_search_exec.caller import Caller
-from mcp_search_exec.processes import check as survey
+from mcp_search_exec.processes import check
 from mcp_search_exec.processes.confinement import seccomp
 from mcp_search_exec.processes.confinement.rights import Rights
 from mcp_search_exec.processes.pool import Kind, Pool
@@ -195,7 +195,7 @@ async def test_an_untested_system_drops_confinement_only_if_that_breaks_workers(
     async def misspell_folders(module, rights):
         return await start(module, rights and rights._replace(writable=[]))
 
-    monkeypatch.setattr(survey, "IS_TESTED_HERE", False)
+    monkeypatch.setattr(check, "IS_TESTED_HERE", False)
     if is_faulty:
         monkeypatch.setattr(Worker, "start", misspell_folders)
     async with probe(Rights(1 << 30, writable=[str(root / "writable")])) as attempt:
@@ -205,7 +205,7 @@ async def test_an_untested_system_drops_confinement_only_if_that_breaks_workers(
         assert await attempt(f"open('{root}/canary')") == "refused"
 
     assert ("Workers run unconfined" in caplog.text) == is_faulty
-    assert ("for code: none" in str(await survey.describe_confinement())) == is_faulty
+    assert ("for code: none" in str(await check.describe_confinement())) == is_faulty
 
 
 def run(code):

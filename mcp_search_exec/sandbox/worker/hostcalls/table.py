@@ -35,8 +35,8 @@ _MODULES = {
     "node.compression": "deflate inflate crc32",
     "node.crypto": "random digest",
     "descriptors": "duplicate",
-    "node.filesystem": "file_read file_read_text file_write file_stat file_list file_remove file_mkdir "
-    "file_rename file_kind",
+    "node.filesystem": "file_read file_read_text file_write file_stat file_list file_remove "
+    "file_mkdir file_rename file_kind",
     "node.han": "han_order",
     "node.locales": "has_locale numbering_system number_data currency unit plural_rules date_data "
     "zone_name list_patterns relative_time display_name",

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mcp_search_exec.sandbox import literal_newlines as escapes
+from mcp_search_exec.sandbox import literal_newlines
 from mcp_search_exec.sandbox.protocol.messages import Program
 
 from ...files.volume import Volume
@@ -79,7 +79,7 @@ class JavaScriptDriver:
             if not (meant and _was_escaped_twice(machine, program, meant)):
                 return self._run(machine, program)
             outcome = self._run(machine, program._replace(code=meant))
-            return replace(outcome, notes=[escapes.NOTE, *outcome.notes])
+            return replace(outcome, notes=[literal_newlines.NOTE, *outcome.notes])
 
     def _run(self, machine: Machine, program: Program) -> Outcome:
         name, stripped = "main.js", None
