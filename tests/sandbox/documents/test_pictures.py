@@ -5,7 +5,7 @@ import io
 import random
 
 import docx
-import pi_heif
+import pillow_heif
 import pptx
 import pytest
 from PIL import Image, ImageChops, ImageDraw, ImageFont, ImageOps
@@ -83,7 +83,7 @@ async def test_heic_is_read_with_or_without_the_usual_plugin_and_is_not_written(
 
 async def test_pillow_heifs_own_readers_give_the_native_pixels(server):
     heic = outside.shared("jobs/files/photo.heic").read_bytes()
-    native, bgr = pi_heif.read_heif(heic), pi_heif.read_heif(heic, bgr_mode=True)
+    native, bgr = pillow_heif.read_heif(heic), pillow_heif.read_heif(heic, bgr_mode=True)
     reply = await server.python(f"""{IMPORTS}{SUMMARY}
 import numpy as np, pathlib, pillow_heif
 data = bytes.fromhex("{heic.hex()}")

@@ -25,11 +25,11 @@ def accepts(source: Source) -> bool:
 
 
 def read(source: Source) -> Extracted:
-    import pi_heif
     import PIL.Image
+    import pillow_heif
     from PIL import ImageOps
 
-    pi_heif.register_heif_opener(decode_threads=1)
+    pillow_heif.register_heif_opener(decode_threads=1)
     PIL.Image.MAX_IMAGE_PIXELS = None  # Ours is checked after a JPEG has been scaled down.
     try:
         with PIL.Image.open(io.BytesIO(source.body), formats=_FORMATS) as opened:

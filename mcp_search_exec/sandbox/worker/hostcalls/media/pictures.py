@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 from typing import Any, Literal
 
-import pi_heif
+import pillow_heif
 from PIL import Image, UnidentifiedImageError
 
 from ...refusal import RefusalError, refusing
@@ -16,7 +16,7 @@ _UNREADABLE = "The picture cannot be read"
 
 Pixels = dict[str, Any]  # {mode, size, data, palette}
 
-pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 # `check_size` is stricter, and comes after a large JPEG has been asked for at a smaller scale.
 Image.MAX_IMAGE_PIXELS = None
 
