@@ -13,7 +13,7 @@ from typing import BinaryIO, NamedTuple
 
 import anyio
 
-from ..caller import Caller
+from ..caller import Answer, Caller
 from ..errors import InputError
 from ..folders import open_within, temporary_file
 from ..paths import spellings, unquoted
@@ -39,6 +39,7 @@ class Input:
     name: str
     content: BinaryIO
     is_private: bool  # whether it is the user's own, rather than from the web
+    output: str | None = None  # its name among the user's outputs, if it is one
 
 
 class HostFile(NamedTuple):
@@ -72,13 +73,14 @@ class Inputs:
         """The files, which `opened` closes. A `Path` comes from the user, so nobody is asked."""
         if len(given) > MAX_FILES:
             raise InputError(f"input_files takes {MAX_FILES} files at most. Zip or mount them.")
-        delay = "The user did not answer the question about input_files"
         with anyio.move_on_after(None if caller.patient else _WITHIN_S):
             sources = list(dict.fromkeys([await self._find(item, caller) for item in given]))
             await _get_consent([s for s in sources if isinstance(s, HostFile)], caller)
-            delay = "input_files could not be downloaded"
             return await self._open_all(sources, caller, opened)
-        raise InputError(f"{delay} within {_WITHIN_S} s, so the code did not run. Try again.")
+        raise InputError(
+            f"input_files could not be downloaded within {_WITHIN_S} s, so the code did not run. "
+            "Try again."
+        )
 
     async def _open_all(
         self, sources: Sequence[_Source], caller: Caller, opened: ExitStack
@@ -163,7 +165,7 @@ class Inputs:
     async def _open(self, source: _Source, caller: Caller, opened: ExitStack, room: int) -> Input:
         if isinstance(source, OwnOutput):
             file = opened.enter_context(await self._outputs.open(owner_of(caller), source.name))
-            return Input(plain_name(source.name), file, True)
+            return Input(plain_name(source.name), file, True, source.name)
         if isinstance(source, str):
             file = opened.enter_context(temporary_file())
             return Input(plain_name(await self._download(source, file, room)), file, False)
@@ -224,24 +226,38 @@ async def _get_consent(files: Sequence[HostFile], caller: Caller) -> None:
     # Escaped, so that a file's name cannot pass for more of the question.
     listed = "\n".join(path if path.isprintable() else ascii(path) for path in paths)
     these = "this file" if len(paths) == 1 else f"these {len(paths)} files"
-    if not await caller.confirm(f"Let the assistant read a copy of {these}?\n{listed}"):
-        raise InputError(
-            f"The user did not agree to share {these}, so the code did not run. Ask them before "
-            f"you try again. A folder that they add to {PREFIX}MOUNTS needs no question."
-        )
+    if not (answer := await caller.confirm(f"Let the assistant read a copy of {these}?\n{listed}")):
+        refusal = f"Nothing was read: sharing {these} needs consent, and {answer.value}."
+        if answer is Answer.NO:
+            raise InputError(f"{refusal} Ask them before you try again.")
+        if answer is Answer.TIMED_OUT:
+            raise InputError(f"{refusal} Tell them to look out for the question, and try again.")
+        raise InputError(f"{refusal} {_easiest_way(caller)}")
+
+
+def _easiest_way(caller: Caller) -> str:
+    """How a user who cannot be asked can still share a file."""
+    if caller.shows_panels:
+        return "Call show_files with no files, and ask the user to drop the file on its panel."
+    if caller.origin is not None:
+        return "Have the user upload the file with PUT /files/NAME, and pass the link it gives."
+    return (
+        f"Ask the user to add its folder to {PREFIX}MOUNTS in this server's entry, in their "
+        "client's configuration, and to restart the client."
+    )
 
 
 def _explain_refusal(typed: str, caller: Caller) -> str:
     if caller.origin is not None:
         return (
             f"{_quote(typed)} is not among your outputs or in this server's {PREFIX}MOUNTS, and no "
-            "other path is read over HTTP. Pass a download link from an earlier reply, or have "
-            "the user upload the file with PUT /files/NAME and pass the link that comes back."
+            "other path is read over HTTP. For an output, pass its download link. "
+            + _easiest_way(caller)
         )
+    way = "" if caller.confirm and not caller.shows_panels else f" {_easiest_way(caller)}"
     return (
-        f"{_quote(typed)} is not in a mounted folder. Ask the user to add its folder to "
-        f"{PREFIX}MOUNTS in this server's entry, in their client's configuration, and to restart "
-        "the client. Give the file's full path on their computer; chat attachments have none."
+        f"{_quote(typed)} is not in a mounted folder.{way} A path must be the file's full path on "
+        "the user's computer; chat attachments have none."
     )
 
 

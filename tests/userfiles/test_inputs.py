@@ -69,7 +69,7 @@ async def asking(era="legacy", **settings):
 
     async def elicit(_, params):
         connection.questions.append(params.message)
-        return types.ElicitResult(action=connection.answer)
+        return types.ElicitResult(action=connection.answer, content={"allow": True})
 
     env = {**os.environ, **variables(**settings)}
     server = StdioServerParameters(command=COMMAND[0], args=COMMAND[1:], env=env)
@@ -212,7 +212,7 @@ async def test_only_the_users_yes_lets_another_file_in(home, era):
     )
     assert server.questions == [question] * 3
     assert result(agreed) == {"diary.txt": "secret"}
-    assert all(reply.is_error and "did not agree" in reply.text for reply in refused)
+    assert all(reply.is_error and "Nothing was read" in reply.text for reply in refused)
 
 
 async def test_code_loses_the_web_with_a_users_file_until_the_session_is_reset(home, site):

@@ -41,7 +41,7 @@ def team(isolated_environment, tmp_path_factory):
 @asynccontextmanager
 async def signed_in(server, token):
     async def agree(*_):
-        return types.ElicitResult(action="accept")
+        return types.ElicitResult(action="accept", content={"allow": True})
 
     headers = {"Authorization": f"Bearer {token}"}
     async with (
