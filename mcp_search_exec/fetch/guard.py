@@ -11,9 +11,9 @@ from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_add
 from itertools import chain, zip_longest
 
 import anyio
-from ada_url import URL
 
 from ..errors import FetchError, InputError, SettingsError
+from ..net.url import parse_url
 from ..settings import PREFIX
 from .urls import read_url
 
@@ -68,7 +68,7 @@ class _Exemption:
         with suppress(ValueError):
             return cls(ip_network(entry, strict=False))
         with suppress(InputError):
-            url = URL(read_url(entry))
+            url = parse_url(read_url(entry))
             # The parser drops a scheme's default port, which here would allow every port.
             port = int(typed[1]) if (typed := _PORT.search(entry)) else None
             if url.pathname == "/":

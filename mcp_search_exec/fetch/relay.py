@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 import anyio
-from ada_url import URL
 from pydantic import BaseModel, Field
 
 from ..errors import FetchError, InputError
 from ..net.client import Client, NetworkError, announced_bytes, iter_body
+from ..net.url import parse_url
 from ..settings import PREFIX
 from ..text import shorten
 from .urls import follow, for_message, read_url
@@ -82,7 +82,8 @@ class Relay:
         url, method = read_url(request.url), request.method.upper()
         given = [(name.lower(), value) for name, value in request.headers]
         self._check_method(method, given, request.body)
-        headers = _to_send([each for each in given if each not in self._withheld[URL(url).origin]])
+        withheld = self._withheld[parse_url(url).origin]
+        headers = _to_send([each for each in given if each not in withheld])
         limit_s = min(request.timeout_s or MAX_SILENCE_S, MAX_SILENCE_S)
         try:
             await self._client.prepare()
@@ -115,8 +116,8 @@ class Relay:
         if not response.has_redirect_location:
             return
         with suppress(ValueError):
-            here = URL(url).origin
-            there = URL(follow(url, response.headers.get_list("Location")[0])).origin
+            here = parse_url(url).origin
+            there = parse_url(follow(url, response.headers.get_list("Location")[0])).origin
             if there not in (here, here.replace("http:", "https:", 1)):
                 self._withheld[there].update(each for each in given if _CREDENTIAL.search(each[0]))
 

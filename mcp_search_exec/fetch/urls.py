@@ -5,9 +5,8 @@ from __future__ import annotations
 import re
 from urllib.parse import unquote, urlsplit
 
-from ada_url import URL, idna
-
 from ..errors import InputError
+from ..net.url import parse_url, unicode_href
 from ..text import shorten
 
 MAX_URL_CHARS = 8_000
@@ -68,16 +67,14 @@ def for_message(url: str) -> str:
 
 
 def _canonical(address: str, base: str | None = None) -> str:
-    url = URL(_IPV6_ZONE.sub(r"\1", address), base)
-    url.hash = ""
+    url = parse_url(_IPV6_ZONE.sub(r"\1", address), base)._replace(hash="")
     is_web = url.protocol in ("http:", "https:") and url.port != "0"
     if not is_web or not _HOST.fullmatch(url.hostname) or len(address) > MAX_URL_CHARS:
         raise ValueError
     if address.isascii():
         return url.href
     # Letters stay as they were typed, since escapes cost tokens. The client escapes them again.
-    readable = url.href.replace(url.hostname, idna.decode(url.hostname), 1)
-    return _ESCAPED_LETTERS.sub(lambda found: _as_typed(found[0], address), readable)
+    return _ESCAPED_LETTERS.sub(lambda found: _as_typed(found[0], address), unicode_href(url))
 
 
 def _as_typed(escapes: str, address: str) -> str:

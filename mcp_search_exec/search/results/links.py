@@ -6,7 +6,7 @@ import base64
 import re
 from urllib.parse import SplitResult, parse_qs, quote, unquote, urlsplit
 
-from ada_url import idna
+from ...net.url import parse_url
 
 _MAX_URL_CHARS = 2000
 _MAX_WRAPPED_URL_CHARS = 4 * _MAX_URL_CHARS
@@ -73,7 +73,8 @@ def split_url(url: str) -> SplitResult | None:
 
 
 def ascii_host(parts: SplitResult) -> str:
-    return idna.encode((parts.hostname or "").rstrip(".")).decode()
+    host = (parts.hostname or "").rstrip(".")
+    return host if host.isascii() else parse_url(f"http://{host}").hostname
 
 
 def _place(parts: SplitResult) -> str:

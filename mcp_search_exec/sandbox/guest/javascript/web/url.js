@@ -6,7 +6,7 @@ const { URLSearchParams, link } = require("web/search-params");
 const SHOWN =
   "href origin protocol username password host hostname port pathname search searchParams hash";
 
-/** The host parses, with the library that Node uses. */
+/** The host parses. */
 function parseOrThrow(input, base, name = null, value = "") {
   const texts = [input, value, ...(base === undefined ? [] : [base])].map(String);
   const parts = request("url", name, texts.map(attachment));

@@ -3,14 +3,9 @@
 from __future__ import annotations
 
 import codecs
-from contextlib import suppress
-from typing import Literal, get_args
 
 from ...refusal import RefusalError
 
-_Part = Literal[
-    "protocol", "username", "password", "host", "hostname", "port", "pathname", "search", "hash"
-]
 # The labels of TextDecoder that mean more, or other, than Python's codec of that name.
 _WEB_ENCODINGS = {
     "iso8859-1": "cp1252",
@@ -37,18 +32,3 @@ def decode(data: bytes, label: str, fatal: bool) -> str | None:
         return data.decode(name, "strict" if fatal else "replace")
     except UnicodeDecodeError:
         return None
-
-
-def url(part: _Part | None, texts: list[bytes]) -> dict[str, str] | None:
-    """A URL's parts, or None if it is invalid. `texts` are it, `part`'s new value and a base."""
-    from ada_url import URL
-
-    try:
-        address, value, *base = (text.decode() for text in texts)
-        parsed = URL(address, *base[:1])
-    except ValueError:
-        return None
-    if part:
-        with suppress(ValueError):  # The standard ignores an invalid value.
-            setattr(parsed, part, value)
-    return {name: getattr(parsed, name) for name in ("href", "origin", *get_args(_Part))}
