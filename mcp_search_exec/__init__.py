@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     )
     from .fetch.page import Page
     from .image import Image
-    from .sandbox.execution import Execution
     from .search.provider import (
         Provider,
         ProviderPage,
@@ -29,6 +28,7 @@ if TYPE_CHECKING:
     from .search.result import SearchResult, SearchResults
     from .settings import Settings
     from .toolbox import Toolbox
+    from .tools.execute_reply import Execution
     from .tools.tool import Reply
 
 __all__ = [
@@ -62,7 +62,7 @@ _MODULES = (
     ".search.provider",
     ".search.result",
     ".fetch.page",
-    ".sandbox.execution",
+    ".tools.execute_reply",
     ".tools.tool",
     ".toolbox",
 )

@@ -21,6 +21,7 @@ from .fetch.files import download_file
 from .fetch.guard import AddressGuard
 from .fetch.relay import Relay
 from .net.client import Client
+from .policy.policy import Policy
 from .processes.pool import Pool
 from .sandbox.sandbox import Sandbox
 from .sandbox.sessions.persistent import Storage
@@ -127,6 +128,7 @@ async def _build(
     pool = await owned.enter_async_context(aclosing(Pool(confine=settings.confine)))
     fetcher = await owned.enter_async_context(aclosing(Fetcher(settings, cache, pool)))
     outputs = Outputs(settings, stores.files)
+    policy = Policy(settings)
     tools: dict[str, Tool] = {}
     searcher = sandbox = show_files = None
     if "web_search" in settings.tools:
@@ -146,7 +148,8 @@ async def _build(
         inputs = Inputs(outputs, mounts, download, settings.disk_mb << 20)
         new_relay = partial(Relay, downloader, settings.code_post)
         new_web = partial(CodeWeb, dict(tools), new_relay) if tools else None
-        tools["execute_code"] = execute_code = ExecuteCode(sandbox, inputs, settings, new_web)
+        execute_code = ExecuteCode(sandbox, inputs, policy, settings, new_web)
+        tools["execute_code"] = execute_code
         if outputs.root:
             shown = ShownFiles(outputs, inputs)
             panel = Panel(shown, outputs, Extractors(pool).preview, execute_code)

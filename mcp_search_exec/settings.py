@@ -145,6 +145,7 @@ class Settings(BaseModel):
     confine: bool = True
     guest_dir: _FolderOrNone = None
 
+    trusted_sites: Annotated[tuple[str, ...], _Commas] = ()
     fetch_allow: Annotated[tuple[str, ...], _Commas] = ()
     browser: _Off | _Auto | _Program | None = Field(None, union_mode="left_to_right")
     contact: str | None = Field(None, max_length=200)

@@ -9,12 +9,12 @@ from typing import Any, Self, cast
 
 from .caller import Caller
 from .fetch.page import Page
-from .sandbox.execution import Execution
 from .search.provider import Provider
 from .search.result import SearchResults
 from .services import Services, open_services
 from .settings import Settings
 from .tools.execute_code import ExecuteCode
+from .tools.execute_reply import Execution
 from .tools.fetch_page import FetchPage
 from .tools.tool import Reply
 from .tools.web_search import WebSearch
@@ -107,8 +107,8 @@ class Toolbox:
         """Run code, Python by default. The first call ever waits while the sandbox is prepared.
 
         In `input_files`, a `Path` may be any file. A string is checked as a model's would be.
-        With `background`, the result also has `session` and `running`; empty `code` in that
-        session waits for more.
+        With `background`, the result names its `session`; while it is `running`, empty `code` in
+        that session waits for more.
         """
         tool = cast(ExecuteCode, self._services.tool("execute_code"))
         options = {"language": language, "session": session, "reset": reset, "stdin": stdin}

@@ -9,7 +9,7 @@ import mcp_search_exec
 FIELDS = {
     "SearchResults": "query provider results answer total page metadata cached_at notes",
     "SearchResult": "title url snippet published content excerpt page_url width height found_by",
-    "Execution": "ok stdout stderr result error images files notes",
+    "Execution": "ok stdout stderr result error images files notes links session running",
     "Page": "url title text start next_start total_chars notes images",
     "Reply": "text images is_error",
 }

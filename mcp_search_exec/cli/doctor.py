@@ -26,11 +26,11 @@ from ..errors import SettingsError, ToolError
 from ..fetch.browser.browser import describe_absence
 from ..fetch.browser.program import find_browser
 from ..folders import folder_bytes
+from ..policy.clearance import Clearance
 from ..processes.check import describe_confinement
 from ..sandbox.builds.artifacts import COMPILERS, Artifacts
 from ..sandbox.builds.guests import GUESTS, LANGUAGES
 from ..sandbox.mounts import describe_missing
-from ..sandbox.packages.allowance import policy_for
 from ..sandbox.packages.store import MAX_BYTES, Store
 from ..search.providers.base import BuiltIn
 from ..server.http.auth.issuer import IssuerError
@@ -243,7 +243,7 @@ def _check_folders(report: _Report, settings: Settings) -> None:
 
 
 def _check_packages(report: _Report, settings: Settings) -> None:
-    store, policy = Store(settings.cache_dir), policy_for(settings)
+    store, policy = Store(settings.cache_dir), Clearance(settings).packages
     size = f"{describe_size(folder_bytes(store.folder))} of {describe_size(MAX_BYTES)}"
     report.info(f"installed packages: {len(store.bundles())} ({size}); code may install: {policy}")
     try:

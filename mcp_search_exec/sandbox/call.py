@@ -1,161 +1,319 @@
-"""The one owner of a call's session and worker, from the wait for them to the checkpoint."""
+"""Every step of a call, from the wait for its session to its checkpoint."""
 
 from __future__ import annotations
 
-from contextlib import AbstractContextManager, AsyncExitStack
-from dataclasses import replace
+import logging
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import anyio
 
 from ..background import Background
 from ..caller import Caller
-from ..errors import SandboxError
+from ..errors import BusyError, SandboxError, ToolError
 from ..image import Image
 from ..processes.pool import PooledWorker
 from ..settings import PREFIX, Settings
 from ..userfiles.delivery import Delivery, Written, deliver
 from ..userfiles.outputs import Outputs
 from ..userfiles.placing import place
+from .background.board import Board
+from .background.notices import Status
+from .background.places import Places
 from .builds.guests import LANGUAGES
-from .exchange import GRACE_S, OnOutput, run_job, save_checkpoint
-from .execution import Request
-from .packages.allowance import Packages
-from .protocol.messages import REPLY_HEAD_START_S, Job, Report
+from .builds.preparation import Preparation
+from .exchange import GRACE_S, OnOutput, UnloadableError, run_job, save_checkpoint
+from .jobs import Jobs
+from .packages.allowance import Allowance, Packages
+from .protocol.excerpt import EMPTY, Excerpt
+from .protocol.messages import REPLY_HEAD_START_S, Build, Job, Report
+from .request import Clearance, Request, Result
 from .scratch import remove_folder
 from .sessions.session import Session, SessionStore, not_stored
 from .workers import Workers
 
+logger = logging.getLogger(__name__)
+
+LEAST_RUN_S = 1.0
+_MAX_STARTER_IMPORT_S = 8
 _WORKER_START_S = 15  # on a loaded machine, or under a virus scanner
+_FIRST_REPLY_S = 1.5  # of a background run
 _BACKGROUND_GRACE_S = 120  # for storing the session, which no client is waiting for
 
 
-class Call:
-    """Takes its steps in the order of the methods. Leaving `held` lets go of what it still has."""
+@dataclass(frozen=True)
+class Shared:
+    """What all calls use. None of these knows of a `Call`."""
 
-    job: Job
+    settings: Settings
+    preparations: Mapping[str, Preparation]
+    sessions: SessionStore
+    jobs: Jobs
+    workers: Workers
+    places: Places
+    packages: Packages
+    outputs: Outputs
+    tasks: Background
+
+
+class Call:
+    """Takes its steps in the order of the methods.
+
+    `_held` has its session, its worker and its folder. It is handed on to whatever ends last: a
+    background run, or the saving of a checkpoint after the reply.
+    """
+
+    _job: Job
     _worker: PooledWorker
 
     def __init__(
-        self, request: Request, caller: Caller, deadline: float, held: AsyncExitStack
+        self,
+        shared: Shared,
+        request: Request,
+        clearance: Clearance,
+        caller: Caller,
+        deadline: float,
     ) -> None:
-        self.request, self.user, self.deadline = request, caller.user, deadline
-        self.notes: list[str] = []
-        self._caller = caller
-        self.guest = LANGUAGES[request.language]
-        self.session: Session | None = None
-        self.arrived = anyio.current_time()
-        self._on_output: OnOutput | None = None
-        self._held = held
+        self._shared, self._request, self._clearance = shared, request, clearance
+        self._caller, self._deadline = caller, deadline
+        self._guest = LANGUAGES[request.language]
+        self._preparation = shared.preparations[self._guest.name]
+        self._board = (
+            Board(shared.sessions, caller.user, request.session) if request.session else None
+        )
+        self._session: Session | None = None
+        self._notes: list[str] = []
+        self._held = AsyncExitStack()
 
-    async def open_session(self, store: SessionStore, name: str) -> None:
-        opening = store.open(self.user, name, reset=self.request.reset)
-        self.session = await self._held.enter_async_context(opening)
+    async def run(self) -> Result:
+        arrived = anyio.current_time()
+        async with self._held:
+            await self._get_ready()
+            await self._place_inputs()
+            if self._request.background:
+                return await self._start_in_background(reply_at=arrived + _FIRST_REPLY_S)
+            return await self._run_to_end()
 
-    def hold(self, claim: AbstractContextManager[None]) -> None:
-        """Keep something else for as long as the session."""
-        self._held.enter_context(claim)
+    async def _get_ready(self) -> None:
+        """Wait for the session, the guest and a worker. Giving up leaves time to say so."""
+        with anyio.CancelScope(deadline=self._deadline - LEAST_RUN_S) as waiting:
+            # The session comes first, so that its calls keep their order through any wait.
+            delay = "An earlier call in this session is still running"
+            await self._open_session()
+            delay = ""
+            build = await self._choose_build()
+            delay = "The sandbox is busy with other calls"
+            self._track_user_files()
+            await self._lease_worker(build)
+        if waiting.cancelled_caught:
+            if self._board and not self._session:
+                await self._board.refuse_if_running()
+            delay = delay or f"{self._preparation.status} so far. That goes on"
+            raise BusyError(f"{delay}. The code did not run; try again shortly.")
 
-    def protect_user_files(self, settings: Settings) -> None:
-        """Code that can read the user's files should not, by default, be able to send them out."""
-        request, session = self.request, self.session
-        held_before = session is not None and session.holds_user_files
-        if not (held_before or any(file.is_private for file in request.inputs)):
+    async def _open_session(self) -> None:
+        """A background run may have the session. A reset stops that run."""
+        request, shared, user = self._request, self._shared, self._caller.user
+        if not (request.session and self._board):
             return
-        if session:
-            session.holds_user_files = True
-        web = request.web if settings.code_web else None
-        self.request = replace(request, holds_user_files=True, web=web)
-        if session and request.web and not web and not held_before:
-            self.notes.append(
-                "Code has no web while this session holds the user's files, unless "
-                f"{PREFIX}CODE_WEB is true. input_files still takes URLs."
-            )
+        if request.reset:
+            await self._board.stop()
+        opening = shared.sessions.open(user, request.session, reset=request.reset)
+        self._session = await self._held.enter_async_context(opening)
+        drop = request.reset or request.background
+        self._notes += await self._board.mention_unread(self._session, drop=drop)
+        if request.background:
+            self._held.enter_context(shared.places.take(user))
+            await shared.places.leave_a_worker_free()
 
-    async def lease_worker(self, workers: Workers, job: Job) -> None:
-        self._worker = await self._held.enter_async_context(workers.lease(self.user, job))
-        self.job = job._replace(timeout_s=min(job.timeout_s, self.deadline - anyio.current_time()))
+    async def _choose_build(self) -> Build:
+        request, preparation, progress = self._request, self._preparation, self._caller.progress
+        if self._session:
+            # Never the starter snapshot, to which the session would be tied for good.
+            build = await preparation.build(progress)
+            return await self._shared.sessions.align_snapshot(preparation, build)
+        libraries = self._guest.libraries
+        import_s = sum(seconds for name, seconds in libraries.items() if name in request.code)
+        # Importing is quicker than waiting only for a few libraries, and uses the code's time.
+        is_light = import_s <= min(request.timeout_s / 4, _MAX_STARTER_IMPORT_S)
+        return await preparation.build(progress, or_starter=is_light)
 
-    async def place_inputs(self) -> None:
-        if not self.request.inputs:
+    def _track_user_files(self) -> None:
+        """Tell the policy what the code holds, and record that with the session."""
+        clearance, session, settings = self._clearance, self._session, self._shared.settings
+        if any(file.is_private for file in self._request.inputs):
+            clearance.holds_user_files = True
+        if session is None:
             return
-        folder = Path(self.job.folder)
-        if self.session is None:
+        if session.holds_user_files:
+            clearance.holds_user_files = True
+        # A session can outlive a mount, and keep what it read there.
+        elif clearance.holds_user_files or settings.mounts or settings.writable_mounts:
+            session.holds_user_files = clearance.holds_user_files = True
+            self._notes += filter(None, [clearance.session_note])
+
+    async def _lease_worker(self, build: Build) -> None:
+        user, why_no_web = self._caller.user, self._clearance.why_no_web
+        job = await self._shared.jobs.new(build, self._request, user, self._session, why_no_web)
+        self._worker = await self._held.enter_async_context(self._shared.workers.lease(user, job))
+        left_s = self._deadline - anyio.current_time()
+        self._job = job._replace(timeout_s=min(job.timeout_s, left_s))
+
+    async def _place_inputs(self) -> None:
+        if not self._request.inputs:
+            return
+        folder = Path(self._job.folder)
+        if self._session is None:
             self._held.push_async_callback(remove_folder, folder)
         note = await anyio.to_thread.run_sync(
-            place, self.request.inputs, folder, self.job.disk_mb << 20
+            place, self._request.inputs, folder, self._job.disk_mb << 20
         )
-        self.notes.insert(0, note)
+        self._notes.insert(0, note)
 
-    def move_to_background(self, on_output: OnOutput) -> AsyncExitStack:
-        """Give the code its full time from now. Whoever runs it leaves the stack that is given."""
-        assert self.job.turn
-        turn, timeout_s = self.job.turn._replace(in_background=True), self.request.timeout_s
-        self.job = self.job._replace(turn=turn, timeout_s=timeout_s)
-        self.deadline = anyio.current_time() + timeout_s + _BACKGROUND_GRACE_S
-        self._on_output, self._held = on_output, self._held.pop_all()
-        return self._held
+    async def _start_in_background(self, reply_at: float) -> Result:
+        """Give the code its full time from now, and answer with what it does at first."""
+        board, session, turn = self._board, self._session, self._job.turn
+        assert board and session and turn
+        timeout_s = self._request.timeout_s
+        status = await board.announce(
+            turn.number, timeout_s, from_user_files=self._clearance.holds_user_files
+        )
+        notes, self._notes = [*session.opening_notes(), *self._notes], []
+        self._job = self._job._replace(turn=turn._replace(in_background=True), timeout_s=timeout_s)
+        self._deadline = anyio.current_time() + timeout_s + _BACKGROUND_GRACE_S
+        self._caller = replace(self._caller, progress=None)  # Its MCP call will have ended.
+        self._held, ended = self._held.pop_all(), anyio.Event()
+        self._shared.tasks.start(self._run_in_background, board, status, ended)
+        with anyio.CancelScope(deadline=reply_at):
+            await ended.wait()
+        return await board.read_on(status, notes)
 
-    async def run(self, packages: Packages) -> tuple[Report, list[Image]]:
-        worker, job, session = self._worker, self.job, self.session
-        to_spare_s = max(self.deadline - anyio.current_time() - job.timeout_s, 0)
-        start_s = 0 if worker.has_answered else min(_WORKER_START_S, to_spare_s)
-        allowance = packages.allowance(self.request, job, self._caller, self.deadline)
+    async def _run_in_background(self, board: Board, status: Status, ended: anyio.Event) -> None:
+        def on_output(stdout: Excerpt, stderr: Excerpt) -> None:
+            status.update(stdout, stderr, from_user_files=self._clearance.holds_user_files)
+
         try:
-            report, images = await run_job(
-                worker.process, job, self.request.web, allowance, start_s, self._on_output
-            )
-            self.job = job._replace(timeout_s=job.timeout_s - allowance.lost_s)
+            async with board.posting(status):
+                try:
+                    async with self._held:
+                        result = await self._run_to_end(on_output)
+                    status.result = result
+                except ToolError as error:
+                    status.fail(str(error))
+                except UnloadableError as error:
+                    status.fail(f"The sandbox could not be loaded ({error}). Try again.")
+                except Exception:
+                    logger.exception("A background run failed unexpectedly")
+                    status.fail("The run hit an internal error; see the server's log.")
+        finally:
+            ended.set()
+
+    async def _run_to_end(self, on_output: OnOutput | None = None) -> Result:
+        report, images = await self._run_job(on_output)
+        if report.timed_out:
+            report = report._replace(error=Excerpt.of(self._explain_timeout()))
+        delivery = await self._deliver(report)
+        report = await self._end_turn(report)
+        web_notes = self._request.web.notes if self._request.web else ()
+        return Result(
+            report.stdout,
+            report.stderr,
+            report.value,
+            report.error,
+            tuple(images),
+            tuple(delivery.files),
+            tuple(delivery.links),
+            (*report.notes, *web_notes, *self._notes, *delivery.notes),
+            from_user_files=self._clearance.holds_user_files or bool(self._job.mounts),
+        )
+
+    async def _run_job(self, on_output: OnOutput | None) -> tuple[Report, list[Image]]:
+        worker, job, session, shared = self._worker, self._job, self._session, self._shared
+        to_spare_s = max(self._deadline - anyio.current_time() - job.timeout_s, 0)
+        start_s = 0 if worker.has_answered else min(_WORKER_START_S, to_spare_s)
+        allowance = Allowance(shared.packages, self._clearance, job, self._caller, self._deadline)
+        is_awaited = not self._request.background
+        shared.places.other_calls += is_awaited
+        web = None if job.program.why_no_web else self._request.web
+        try:
+            report, images = await run_job(worker.process, job, web, allowance, start_s, on_output)
+            self._job = job._replace(timeout_s=job.timeout_s - allowance.lost_s)
             worker.has_answered = True
         except anyio.get_cancelled_exc_class():
             await worker.process.stop()
             if session:
-                session.record_cancelled(self.guest)
+                session.record_cancelled(self._guest)
+            raise
+        except UnloadableError as error:
+            if error.module_is_damaged:
+                await self._preparation.discard(job.build)
             raise
         finally:
+            shared.places.other_calls -= is_awaited
+            self._track_user_files()  # The code may have downloaded one of them.
             if not worker.process.alive and not session:
                 await remove_folder(Path(job.folder))
         if job.turn and report.finished:
             worker.resident_state = job.turn.new_state
         return report, images
 
-    async def deliver(self, report: Report, outputs: Outputs) -> Delivery:
+    def _explain_timeout(self) -> str:
+        request, settings = self._request, self._shared.settings
+        if self._job.timeout_s < request.timeout_s:
+            return (
+                f"Timed out after {self._job.timeout_s:.0f} s, all that was left of this call's "
+                "time after it waited for the sandbox. Try again."
+            )
+        most_s = settings.max_background_s if request.background else settings.max_timeout_s
+        if request.timeout_s < most_s:
+            advice = f"Do less, or raise timeout_s (up to {most_s:g})."
+        else:
+            setting = "MAX_BACKGROUND_S" if request.background else "MAX_TIMEOUT_S"
+            advice = f"Split the work over calls in a session, or raise {PREFIX}{setting}."
+        if self._shared.places.capacity and most_s < settings.max_background_s:
+            advice += f" With background=true, code may run for {settings.max_background_s:g} s."
+        return f"Timed out: stopped at the time limit of {request.timeout_s:g} s. {advice}"
+
+    async def _deliver(self, report: Report) -> Delivery:
         delivery = Delivery()
         if not report.files:
             return delivery
-        folder = Path(self.job.folder)
-        if self.session is None:
+        folder = Path(self._job.folder)
+        if self._session is None:
             self._held.push_async_callback(remove_folder, folder)
-        mounts = {mount.guest_path: mount.folder for mount in self.job.mounts}
-        written = Written(folder, report.files, report.incomplete, self.request.session, mounts)
+        mounts = {mount.guest_path: mount.folder for mount in self._job.mounts}
+        written = Written(folder, report.files, report.incomplete, self._request.session, mounts)
         # The code has run, so a cancellation must not keep its turn from being recorded.
         with anyio.CancelScope(shield=True):
-            delivery = await deliver(outputs, self._caller, written)
+            delivery = await deliver(self._shared.outputs, self._caller, written)
         return delivery  # noqa: RET504 (mypy cannot tell that the scope is never cancelled)
 
-    async def end_turn(self, report: Report, store: SessionStore, tasks: Background) -> Report:
+    async def _end_turn(self, report: Report) -> Report:
         """Record the call in its session, and let go of everything once that is saved."""
-        session, turn = self.session, self.job.turn
+        session, turn = self._session, self._job.turn
         if session is None or turn is None:
             return report
-        if not store.saves_before_reply:
-            tasks.start(self._release_once_saved, session, self._held.pop_all())
-            return session.record(self.guest, turn, report)
+        if not self._shared.sessions.saves_before_reply:
+            self._shared.tasks.start(self._release_once_saved, session, self._held.pop_all())
+            return session.record(self._guest, turn, report)
         try:
-            with anyio.CancelScope(deadline=self.deadline + GRACE_S, shield=True):
+            with anyio.CancelScope(deadline=self._deadline + GRACE_S, shield=True):
                 # After an error here nothing is stored, and the worker is not used again.
                 async with self._held.pop_all():
                     saved, problem = await save_checkpoint(self._worker.process)
                     if report.finished and not saved:
                         cause = f" to the temporary folder ({problem})" if problem else ""
                         raise not_stored(f"its checkpoint could not be written{cause}")
-                    return session.record(self.guest, turn, report)
+                    return session.record(self._guest, turn, report)
             raise not_stored("there was too little time left; keep less in it, with `del`")
         except SandboxError as failure:
-            return report._replace(error="\n".join(filter(None, [report.error, str(failure)])))
+            earlier = report.error.followed_by("\n") if report.error else EMPTY
+            return report._replace(error=earlier.followed_by(str(failure)))
 
     async def _release_once_saved(self, session: Session, held: AsyncExitStack) -> None:
         async with held:
             await anyio.sleep(REPLY_HEAD_START_S)
             if problem := (await save_checkpoint(self._worker.process))[1]:
-                session.record_unsaved(self.guest, problem)
+                session.record_unsaved(self._guest, problem)

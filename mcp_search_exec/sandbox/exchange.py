@@ -14,10 +14,11 @@ import anyio
 from ..image import Image
 from ..processes.worker import Worker, WorkerGoneError, checked
 from ..text import shorten
-from .execution import Web
 from .packages.allowance import Allowance
 from .protocol.bodies import join_bodies, split_bodies
-from .protocol.messages import Job, Report, Stream
+from .protocol.excerpt import EMPTY, Excerpt
+from .protocol.messages import Job, Report
+from .request import Web
 
 logger = logging.getLogger(__name__)
 
@@ -28,10 +29,11 @@ _LAST_LOOK_S = 1.0
 # A sound worker stays well within these.
 _MAX_LISTED = 1000  # of notes, files or web requests
 _MAX_NOTES_CHARS = 20_000
+_MAX_PRINTED_CHARS = 10**15
 _MAX_IMAGES_BYTES = 1 << 20
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
-OnOutput = Callable[[tuple[Stream, Stream]], None]
+OnOutput = Callable[[Excerpt, Excerpt], None]
 
 
 class UnloadableError(Exception):
@@ -54,7 +56,7 @@ async def run_job(
 
     `start_s` is allowed on top, for a worker that is still starting.
     """
-    stdout = stderr = ""
+    stdout = stderr = EMPTY
     ends_at = anyio.current_time() + start_s + job.timeout_s + GRACE_S
     try:
         with _time_limit(ends_at - anyio.current_time()) as move_limit:
@@ -67,10 +69,8 @@ async def run_job(
                         return report, _split_images(report, payload)
                     case {"output": [out, err]}:
                         stdout, stderr, *_ = _checked_report([out, err], job)
-                    case {"streams": streams} if on_output:
-                        streams = checked(tuple[Stream, Stream], streams)
-                        _require(all(len(tail) <= job.program.max_chars for _, tail in streams))
-                        on_output(streams)
+                        if on_output:
+                            on_output(stdout, stderr)
                     case {"web": requests, "within_s": float(within_s)} if web:
                         requests = join_bodies(checked(list[dict[str, Any]], requests), payload)
                         _require(len(requests) <= _MAX_LISTED and within_s <= job.timeout_s + 1)
@@ -94,7 +94,7 @@ async def run_job(
         error = (
             f"The sandbox process died during this call; {reason}. The next call gets a new one."
         )
-        report = Report(stdout, stderr, error=error)
+        report = Report(stdout, stderr, error=Excerpt.of(error))
     await worker.stop()
     return report, []
 
@@ -142,8 +142,9 @@ def _require(is_sound: bool) -> None:
 
 def _checked_report(fields: object, job: Job) -> Report:
     report = checked(Report, fields)
-    texts = (report.stdout, report.stderr, report.result or "", report.error or "")
-    _require(sum(map(len, texts)) <= 2 * job.program.max_chars)
+    for text in filter(None, (report.stdout, report.stderr, report.value, report.error)):
+        _require(text.kept_chars <= min(text.length, 2 * job.program.max_chars))
+        _require(text.length < _MAX_PRINTED_CHARS)
     _require(max(map(len, (report.notes, report.files, report.images))) <= _MAX_LISTED)
     _require(sum(map(len, report.notes)) <= _MAX_NOTES_CHARS)
     _require(0 <= (report.resumed_call or 0) < (job.turn.number if job.turn else 1))

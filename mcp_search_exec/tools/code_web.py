@@ -40,6 +40,7 @@ class CodeWeb:
         self._tools = tools
         self._new_relay = new_relay
         self._used: Counter[str] = Counter()
+        self.notes: list[str] = []
 
     async def __call__(self, requests: list[dict[str, Any]]) -> list[Answer]:
         answers: list[Answer] = [{} for _ in requests]

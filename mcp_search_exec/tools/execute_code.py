@@ -8,30 +8,26 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import anyio
 
 from ..caller import Caller
 from ..errors import InputError
+from ..policy.policy import Policy
 from ..sandbox.builds.guests import LANGUAGES
-from ..sandbox.execution import BackgroundExecution, Execution, LinkedExecution, Request, Web
-from ..sandbox.packages.allowance import policy_for
 from ..sandbox.packages.libraries import ADVERTISED
-from ..sandbox.protocol.messages import listed_files
+from ..sandbox.request import Request, Result, Web
 from ..sandbox.sandbox import Sandbox
 from ..settings import DEFAULT_MAX_CHARS, Settings
 from ..userfiles.inputs import Inputs
-from ..userfiles.links import LIFE_S
 from ..userfiles.outputs import output_dir
 from .arguments import read_addresses, read_arguments
-from .excerpts import widen_gap
+from .execute_reply import Execution, fit, lay_out
 from .tool import Definition, Reply, Schema
 
 MAX_CODE_BYTES = 1 << 20
 MAX_STDIN_BYTES = 10 << 20
 MAX_SESSION_NAME_CHARS = 100
-_LEAST_OUTPUT_CHARS = 300
 
 _SYNONYMS = {
     **dict.fromkeys(("py", "python3"), "python"),
@@ -105,11 +101,13 @@ class ExecuteCode:
         self,
         sandbox: Sandbox,
         inputs: Inputs,
+        policy: Policy,
         settings: Settings,
         new_web: Callable[[], Web] | None = None,
     ) -> None:
         self._sandbox = sandbox
         self._inputs = inputs
+        self._policy = policy
         self._keeps_files = output_dir(settings) is not None
         self._parameters = parameters(settings.timeout_s, settings.max_timeout_s)
         self._in_background = parameters(settings.max_background_s, settings.max_background_s)
@@ -119,11 +117,10 @@ class ExecuteCode:
         self._listed["properties"]["timeout_s"]["description"] = (
             f"Time limit in seconds; at most {settings.max_timeout_s:g} without background."
         )
-        # Code that can read the user's files should not, by default, be able to send them anywhere.
-        allowed = not sandbox.mounts if settings.code_web is None else settings.code_web
-        self._new_web = new_web if allowed else None
+        at_most = policy.clearance()
+        self._new_web = None if at_most.why_no_web else new_web
         self._tools = settings.tools
-        self._packages = policy_for(settings)
+        self._packages = at_most.packages
         self._max_chars = settings.max_chars or DEFAULT_MAX_CHARS
 
     @cached_property
@@ -156,6 +153,13 @@ class ExecuteCode:
         )
 
     async def run(self, arguments: Mapping[str, object], caller: Caller | None = None) -> Execution:
+        caller = caller or Caller(patient=True)
+        result = await self._run(arguments, caller)
+        if result.from_user_files:
+            await self._policy.note_user_files(caller)
+        return fit(result, self._max_chars)
+
+    async def _run(self, arguments: Mapping[str, object], caller: Caller) -> Result:
         given = {**arguments, "input_files": None}
         values, notes = read_arguments(self._parameters, given, _SYNONYMS)
         if background := values.get("background", False):
@@ -168,18 +172,18 @@ class ExecuteCode:
         if session and session.lower() in ("none", "null"):  # how some models leave it out
             notes.append(f'session "{session}" was read as no session, so nothing is kept.')
             session = None
-        caller = caller or Caller(patient=True)
         if not code.strip():
             if not session:
                 raise InputError("code is empty. Give the program to run.")
             if not (reset or addresses):
-                return await self._sandbox.runs.wait(caller.user, session)
+                return await self._sandbox.wait_for_run(session, caller)
             background = False
         if background and not session:
             session = f"run-{secrets.token_hex(3)}"
         language = values["language"]
         if fence_language and not arguments.get("language"):
             language = fence_language
+        clearance = self._policy.clearance()
         request = Request(
             code,
             language,
@@ -195,13 +199,13 @@ class ExecuteCode:
                 started = anyio.current_time()
                 inputs = await self._inputs.open(addresses, caller, opened)
                 request = replace(request, inputs=inputs, waited_s=anyio.current_time() - started)
-            execution = await self._sandbox.execute(request, caller)
-        return replace(execution, notes=(*execution.notes, *notes)) if notes else execution
+            result = await self._sandbox.execute(request, clearance, caller)
+        return replace(result, notes=(*result.notes, *notes))
 
     async def call(self, arguments: Mapping[str, object], caller: Caller) -> Reply:
         execution = await self.run(arguments, caller)
         return Reply(
-            _render(execution, self._max_chars), execution.images, is_error=not execution.ok
+            lay_out(execution, self._max_chars), execution.images, is_error=not execution.ok
         )
 
 
@@ -238,48 +242,3 @@ def _unfence(code: str) -> tuple[str, str | None]:
         body = body.rstrip(opening[1][0]).rstrip()
     language = _SYNONYMS.get(tag, tag)
     return body, language if language in LANGUAGES else None
-
-
-def _render(execution: Execution, max_chars: int) -> str:
-    """A worker cuts the output before the length of the links and the server's notes is known."""
-    text = _lay_out(execution, max_chars)
-    outputs = {
-        name: getattr(execution, name) or "" for name in ("stdout", "stderr", "result", "error")
-    }
-    for name, output in sorted(outputs.items(), key=lambda item: -len(item[1])):
-        excess = min(len(text) - max_chars, len(output) - _LEAST_OUTPUT_CHARS)
-        if excess > 0:
-            shorter: dict[str, Any] = {name: widen_gap(output, excess)}
-            execution = replace(execution, **shorter)
-            text = _lay_out(execution, max_chars)
-    return text
-
-
-def _lay_out(execution: Execution, max_chars: int) -> str:
-    files = listed_files(execution.files, max_chars)
-    all_links = execution.links if isinstance(execution, LinkedExecution) else ()
-    links = listed_files(all_links, max_chars)
-    if more := len(all_links) - len(links):
-        links.append(f"and {more} more; zip the files to get one link")
-    if more := len(execution.files) - len(files):
-        files.append(f"and {more} more")
-    parts = {
-        "stdout": execution.stdout,
-        "stderr": execution.stderr,
-        "result": execution.result,
-        "error": execution.error,
-        "files written": "\n".join(files),
-        f"download links, for {LIFE_S // 3600} h": "\n".join(links),
-    }
-    sections = [f"{label}:\n{text}".removesuffix("\n") for label, text in parts.items() if text]
-    if not sections and execution.images:
-        sections.append(
-            "The picture follows." if len(execution.images) == 1 else "Pictures follow."
-        )
-    elif not sections and isinstance(execution, BackgroundExecution):
-        sections.append("No new output.")
-    elif not sections:
-        sections.append("Ran, with no output. Print a value, or end with an expression, to see it.")
-    if execution.notes:
-        sections.append("notes:\n" + "\n".join(execution.notes))
-    return "\n\n".join(sections)

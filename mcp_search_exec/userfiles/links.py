@@ -17,7 +17,8 @@ from ..settings import APP_NAME
 
 LIFE_S = 24 * 3600
 RESOURCE_PREFIX = f"{APP_NAME}://files/"
-_LINK_PATH = re.compile(r"/files/([0-9a-f]{16})\.(\d{1,12})\.([\w-]{22})/([^?#]+)", re.ASCII)
+_TICKET = r"([0-9a-f]{16})\.(\d{1,12})\.([\w-]{22})"
+_LINK_PATH = re.compile(rf"/files/{_TICKET}/([^?#]+)", re.ASCII)
 
 
 class Link(NamedTuple):
@@ -50,6 +51,11 @@ class Link(NamedTuple):
 def _signature(key: bytes, owner: str, name: str, expiry: int) -> str:
     digest = hmac.digest(key, f"{owner}.{expiry}/{name}".encode(), "sha256")
     return base64.urlsafe_b64encode(digest).decode()[:22]
+
+
+def is_link(url: str) -> bool:
+    """Whether a URL may be one of these links, in any spelling that a server or proxy accepts."""
+    return re.search(_TICKET, unquote(url)) is not None
 
 
 def resource_uri(name: str) -> str:

@@ -13,6 +13,7 @@ from mcp_search_exec.processes.confinement.rights import Rights
 from mcp_search_exec.processes.pool import Kind, Pool
 from mcp_search_exec.sandbox.builds import preparation
 from mcp_search_exec.sandbox.exchange import run_job
+from mcp_search_exec.sandbox.protocol.excerpt import Excerpt
 from mcp_search_exec.sandbox.protocol.messages import Job, Program, Report
 
 pytestmark = pytest.mark.anyio
@@ -41,10 +42,15 @@ async def run_with_worker_that_sends(data):
 
 
 async def test_a_sound_report_passes_unchanged():
-    data = report(b"picture", stdout="é\ud800", images=[("image/png", 7)])
+    data = report(b"picture", stdout=Excerpt.of("é\ud800"), images=[("image/png", 7)])
     got, images, alive = await run_with_worker_that_sends(data)
 
-    assert (got.stdout, got.error, images[0].data, alive) == ("é\ud800", None, b"picture", True)
+    assert (got.stdout.head, got.error, images[0].data, alive) == (
+        "é\ud800",
+        None,
+        b"picture",
+        True,
+    )
 
 
 LIES = {
@@ -52,9 +58,10 @@ LIES = {
     "nested without end": frame(b"[" * 100_000),
     "too large": FRAME.pack(200 << 20, 0),
     "unknown": frame({"hello": 1}),
-    "a wrong type": report(stdout=["a"]),
-    "too much text": report(stdout="a" * 5000),
-    "too much early text": frame({"output": ["a" * 5000, ""]}),
+    "a wrong type": report(stdout="a"),
+    "too much text": report(stdout=Excerpt.of("a" * 5000)),
+    "a length below its text's": report(stdout=Excerpt("abc", "", 2)),
+    "too much early text": frame({"output": [Excerpt.of("a" * 5000), Excerpt()]}),
     "too many notes": report(notes=[""] * 5000),
     "a call that never was": report(resumed_call=7),
     "not a picture": report(b"<p>", images=[("text/html", 3)]),
@@ -68,8 +75,8 @@ LIES = {
 async def test_a_worker_that_sends_nonsense_is_stopped_and_the_call_fails(lie):
     got, images, alive = await run_with_worker_that_sends(LIES[lie])
 
-    assert "during this call; it sent" in got.error
-    assert (got.stdout, images, alive) == ("", [], False)
+    assert "during this call; it sent" in got.error.head
+    assert (got.stdout, images, alive) == (Excerpt(), [], False)
 
 
 @pytest.mark.parametrize(

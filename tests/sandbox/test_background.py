@@ -6,8 +6,8 @@ import anyio
 import pytest
 
 from mcp_search_exec import BusyError, InputError, Settings, SettingsError, Toolbox
-from mcp_search_exec.sandbox import sandbox
-from mcp_search_exec.sandbox.background import runs
+from mcp_search_exec.sandbox import call, sandbox
+from mcp_search_exec.sandbox.background import board
 from tests.support.client import connect
 from tests.support.sandbox import until
 
@@ -27,7 +27,7 @@ async def shared(tmp_path_factory):
 
 @pytest.fixture
 def js(shared, request, monkeypatch):
-    monkeypatch.setattr(runs, "_FIRST_REPLY_S", 0.2)
+    monkeypatch.setattr(call, "_FIRST_REPLY_S", 0.2)
 
     def execute(code, session=request.node.name[-60:], **options):
         return shared[0].execute(code, language="js", session=session, **options)
@@ -66,7 +66,7 @@ async def test_a_model_starts_a_run_and_waits_for_it():
 
 async def test_each_reply_has_only_the_output_that_is_new(js, gate, monkeypatch):
     wait, go_on = gate
-    monkeypatch.setattr(runs, "MAX_WAIT_S", 0.3)
+    monkeypatch.setattr(board, "MAX_WAIT_S", 0.3)
     replies = [
         await js(f"console.log(1); console.error(2); {wait} console.log(3)", background=True)
     ]
@@ -82,21 +82,40 @@ async def test_each_reply_has_only_the_output_that_is_new(js, gate, monkeypatch)
     assert "".join(reply.stderr for reply in replies) == "2\n"
 
 
+async def test_a_status_older_than_the_first_reply_repeats_nothing(js, gate, monkeypatch):
+    wait, go_on = gate
+    await js("0")
+    monkeypatch.setattr(call, "_FIRST_REPLY_S", 1.5)
+    monkeypatch.setattr(board, "_POST_S", 60)  # so that only the first reply knows of the output
+    monkeypatch.setattr(board, "_SILENT_S", 60)
+    replies = [await js(f"console.log(1); {wait} console.log(3)", background=True)]
+    monkeypatch.setattr(board, "MAX_WAIT_S", 0.1)
+    replies.append(await js(""))
+    go_on()
+    while replies[-1].running:
+        replies.append(await js(""))
+
+    assert "".join(reply.stdout for reply in replies) == "1\n3\n"
+
+
 async def test_a_flood_of_new_output_is_cut_at_a_line_and_counted(js, gate, monkeypatch):
     wait, go_on = gate
     flood = "for (let i = 10000; i < 20000; i++) console.log(i)"
     with monkeypatch.context() as patch:
-        patch.setattr(runs, "MAX_WAIT_S", 0.2)
+        patch.setattr(board, "MAX_WAIT_S", 0.2)
         reply = await js(f"console.log(0); {wait} {flood}", background=True)
         while not reply.stdout:
             reply = await js("")
     go_on()
 
-    marker, *lines = (await js("")).stdout.splitlines()
+    ended = await js("")
 
-    assert lines == [str(number) for number in range(20000 - len(lines), 20000)]
-    assert 100 < len(lines) < 2000 / 6
-    assert marker == f"[... {6 * (10000 - len(lines)):,} characters left out ...]"
+    head, count, tail = re.split(r"\[\.\.\. ([\d,]+) characters left out \.\.\.\]\n", ended.stdout)
+
+    printed = "".join(f"{number}\n" for number in range(10000, 20000))
+    assert printed.startswith(head) and printed.endswith("\n" + tail)
+    assert 1500 < len(head + tail) < 2000
+    assert len(head + tail) + int(count.replace(",", "")) == len(printed)
 
 
 async def test_other_code_waits_its_turn_and_the_result_is_kept(shared, js, gate, monkeypatch):

@@ -1,23 +1,26 @@
 """The notices in which a background run's progress is kept, beside its session.
 
-`run` is written by the run's own server, `told` by whoever passes it on, and `stop` by a reset.
+The run's own server writes `run`, whoever passes its output on writes `told`, and a reset `stop`.
 """
 
 from __future__ import annotations
 
 import json
 from contextlib import suppress
+from dataclasses import replace
 from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
-from ..execution import BackgroundExecution
-from ..protocol.messages import Stream
+from ..protocol.excerpt import Excerpt
+from ..request import Result
 from ..sessions.persistent import unavailable
 from ..sessions.session import Notices
 
 
-class Run(BaseModel):
+class Status(BaseModel):
+    """How far a run has come."""
+
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
     id: str
@@ -25,19 +28,27 @@ class Run(BaseModel):
     began: float
     posted: float
     timeout_s: float
-    streams: tuple[Stream, Stream] = (Stream(), Stream())
-    outcome: BackgroundExecution | None = None
+    result: Result  # so far, while it is `running`
+
+    def update(self, stdout: Excerpt, stderr: Excerpt, *, from_user_files: bool) -> None:
+        self.result = replace(
+            self.result, stdout=stdout, stderr=stderr, from_user_files=from_user_files
+        )
+
+    def fail(self, error: str) -> None:
+        """End the run, with what it has printed."""
+        self.result = replace(self.result, error=Excerpt.of(error), running=False)
 
 
-class Told(BaseModel):
+class ReadPosition(BaseModel):
     """How much of a run has been passed on."""
 
     id: str
-    chars: tuple[int, int] = (0, 0)
-    outcome: bool = False
+    chars: tuple[int, int] = (0, 0)  # of standard output and error
+    has_ended: bool = False
 
 
-_Notice = TypeVar("_Notice", Run, Told)
+_Notice = TypeVar("_Notice", Status, ReadPosition)
 
 
 async def read_notice(notices: Notices, key: str, shape: type[_Notice]) -> _Notice | None:
@@ -50,29 +61,9 @@ async def read_notice(notices: Notices, key: str, shape: type[_Notice]) -> _Noti
         raise unavailable(error) from error
 
 
-async def write_notice(notices: Notices, key: str, notice: Run | Told | None) -> bool:
+async def write_notice(notices: Notices, key: str, notice: Status | ReadPosition | None) -> bool:
     content = json.dumps(notice.model_dump(mode="json")) if notice else ""
     with suppress(OSError):
         await notices.write_notice(key, content.encode())
         return True
     return False
-
-
-async def read_told(notices: Notices, run: Run) -> Told:
-    told = await read_notice(notices, "told", Told)
-    return told if told and told.id == run.id else Told(id=run.id)
-
-
-def new_output(streams: tuple[Stream, Stream], told: tuple[int, int], room: int) -> list[str]:
-    """The end of what each stream has gained. A short one leaves its room to the other."""
-    gains = [max(stream.length - chars, 0) for stream, chars in zip(streams, told, strict=True)]
-    texts = []
-    for stream, gain, other in zip(streams, gains, reversed(gains), strict=True):
-        shown = min(gain, max(room // 2, room - other))
-        text = stream.tail[-shown:] if shown else ""
-        if len(text) < gain:
-            # From the start of a line, since half a number reads as another number.
-            text = text[text.find("\n", 0, len(text) // 2) + 1 :]
-            text = f"[... {gain - len(text):,} characters left out ...]\n{text}"
-        texts.append(text)
-    return texts

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -12,25 +11,15 @@ from ...background import Background
 from ...caller import Caller
 from ...processes.pool import Pool
 from ...processes.worker import checked
-from ...settings import PackagePolicy, Settings
-from ..execution import Request
+from ...settings import Settings
 from ..protocol.messages import Job
+from ..request import Clearance
 
 if TYPE_CHECKING:
     from .installer import Delivery, Installer
 
 _MAX_WAIT_S = 600  # in all, for a call that has no deadline
 _TO_REPORT_S = 2  # left for the program to say that a package did not come in time
-
-
-def policy_for(
-    settings: Settings, *, holds_user_files: bool = False, is_remote: bool = False
-) -> PackagePolicy:
-    """A package's name goes to the index, so any name could carry the user's data out."""
-    if settings.packages is not None:
-        return settings.packages
-    has_user_files = holds_user_files or settings.mounts or settings.writable_mounts
-    return "known" if has_user_files or is_remote or settings.code_web is False else "any"
 
 
 class Packages:
@@ -47,12 +36,6 @@ class Packages:
 
         return Installer(self._settings, self._pool, self._tasks)
 
-    def allowance(self, request: Request, job: Job, caller: Caller, deadline: float) -> Allowance:
-        policy = policy_for(self._settings, holds_user_files=request.holds_user_files)
-        if request.background:  # Its MCP call has been answered.
-            caller = replace(caller, progress=None)
-        return Allowance(self, policy, job, caller, deadline)
-
 
 class Allowance:
     """Made as the job starts. The program's clock stops while it waits, if the call has time."""
@@ -60,13 +43,13 @@ class Allowance:
     def __init__(
         self,
         packages: Packages,
-        policy: PackagePolicy,
+        clearance: Clearance,
         job: Job,
         caller: Caller,
         deadline: float,
     ) -> None:
         self._packages = packages
-        self._policy = policy
+        self._clearance = clearance
         self._job = job
         self._caller = caller
         ends = anyio.current_time() + job.timeout_s
@@ -81,7 +64,8 @@ class Allowance:
 
         requirements, held = checked(tuple[list[str], dict[str, str]], message)
         give_up_at = self.deadline - _TO_REPORT_S
-        order = Order(requirements, held, self._policy, self._job.build, self._caller, give_up_at)
+        policy = self._clearance.packages
+        order = Order(requirements, held, policy, self._job.build, self._caller, give_up_at)
         delivery = await self._packages.installer.deliver(order)
         waited_s = anyio.current_time() - started
         added_s = min(waited_s, self._spare_s)

@@ -2,20 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from itertools import accumulate
 from typing import Any, Literal, NamedTuple
+
+from .excerpt import EMPTY, Excerpt
 
 Compiler = Literal["winch", "cranelift"]
 # The system tends to wake the server and its client on one core, so clearing up waits this long.
 REPLY_HEAD_START_S = 0.002
-_LISTED_FILES = 10
-
-
-def listed_files(files: Sequence[str], max_chars: int) -> list[str]:
-    """Those that a reply names: the first few, if their paths leave room for the output."""
-    lengths = accumulate(len(path) for path in files[:_LISTED_FILES])
-    return list(files[: max(sum(length <= max_chars // 4 for length in lengths), 1)])
 
 
 # These are tuples because they cross the pipe as JSON arrays, at no cost.
@@ -50,7 +43,7 @@ class Program(NamedTuple):
     language: str  # python, javascript or typescript
     stdin: str
     timezone: str  # an IANA name
-    max_chars: int  # the size of the whole reply; the host cuts longer text to fit
+    max_chars: int  # the most that a reply can show of any one text
     memory_mb: int
     why_no_web: str | None  # None if the code has the web
     in_session: bool
@@ -69,20 +62,12 @@ class Turn(NamedTuple):
     in_background: bool = False
 
 
-class Stream(NamedTuple):
-    """What a background run has printed so far, on standard output or error."""
-
-    length: int = 0
-    tail: str = ""
-
-
 class Job(NamedTuple):
     build: Build
     program: Program
     turn: Turn | None
     folder: str
     mounts: list[Mount]
-    delivery_chars: int  # what the server adds to each file's path in the reply
     timeout_s: float
     disk_mb: int
     map_snapshot: bool
@@ -98,10 +83,10 @@ class Job(NamedTuple):
 class Report(NamedTuple):
     """The end of a job. The images' bytes follow it, one after another."""
 
-    stdout: str = ""
-    stderr: str = ""
-    result: str | None = None
-    error: str | None = None
+    stdout: Excerpt = EMPTY
+    stderr: Excerpt = EMPTY
+    value: Excerpt | None = None  # of the last expression
+    error: Excerpt | None = None
     notes: tuple[str, ...] = ()
     files: tuple[str, ...] = ()  # as the guest sees them
     images: tuple[tuple[str, int], ...] = ()  # each one's type and size

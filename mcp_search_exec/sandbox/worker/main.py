@@ -1,7 +1,7 @@
 """A sandbox worker process. It runs one job at a time.
 
 From the server:  {"run": job}, {"warm": job}, {"answers": [...]}, {"save"}
-To the server:    {"output"}, {"streams"}, {"web", "within_s"} and {"packages"} while a job runs;
+To the server:    {"output"}, {"web", "within_s"} and {"packages"} while a job runs;
                   then {"report"}, and in a session {"output"} and {"saved", "problem"}; or only
                   {"unloadable", "damaged"}
 """
@@ -99,7 +99,7 @@ class _Worker:
         machine.stdin = io.BytesIO(program.stdin.encode("utf-8", "replace"))
         machine.stdout, machine.stderr = Capture(program.max_chars), Capture(program.max_chars)
         machine.files.begin_call(job.disk_mb << 20, machine.descriptors.stats)
-        self._watcher.begin(machine, job, job.timeout_s)
+        self._watcher.begin(machine, job.timeout_s)
         machine.ask_web = partial(self._ask_web, machine, program.why_no_web)
         machine.ask_installer = partial(self._ask_installer, machine)
         finished = timed_out = False
@@ -115,14 +115,13 @@ class _Worker:
             outcome = Outcome(error=None if timed_out else _explain_trap(trap, machine))
         finally:
             self._watcher.end()
-        self._watcher.send_streams(machine, job)
         return final_report(resumed, job, outcome, finished=finished, timed_out=timed_out)
 
     def _tidy(self, machine: Machine, job: Job) -> bool:
         """Whether the guest is still fit to keep. Tidying can run the program's finalizers."""
         machine.stdout = machine.stderr = Capture(1)
         machine.ask_web = machine.ask_installer = None
-        self._watcher.begin(machine, job, _TIDY_S)
+        self._watcher.begin(machine, _TIDY_S)
         try:
             driver_of(job.build.guest).tidy(machine)
         except (DeadlineError, ExitError, TrapError):

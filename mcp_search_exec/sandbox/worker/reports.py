@@ -1,18 +1,16 @@
-"""Fits what a call printed, returned and left behind into the size of a reply."""
+"""Reports what a call printed, returned and left behind."""
 
 from __future__ import annotations
 
 from ...text import shorten
-from ..protocol.messages import Job, Report, listed_files
+from ..protocol.excerpt import Excerpt
+from ..protocol.messages import Job, Report
 from .files.names import WINDOWS_RULE
 from .harvest import harvest
-from .machine.capture import Capture, fit
 from .machine.driver import Outcome
-from .machine.machine import Machine
 from .spares import Resumed
 
 _MAX_NOTES, _MAX_NOTE_CHARS = 8, 400
-_LABEL_CHARS = 500  # left free for the reply's labels and the server's notes
 
 
 def final_report(
@@ -34,18 +32,11 @@ def final_report(
         notes.append(WINDOWS_RULE)
     guests_notes = [note for note in outcome.notes if note not in notes]
     notes += [shorten(note, _MAX_NOTE_CHARS) for note in guests_notes[:_MAX_NOTES]]
-    max_chars = job.program.max_chars
-    as_delivered = [path + " " * job.delivery_chars for path in gathered.files]
-    reserved = sum(map(len, [*notes, *listed_files(as_delivered, max_chars)]))
-    texts = [Capture.of(text or "", max_chars) for text in (outcome.result, outcome.error)]
-    stdout, stderr, result, error = fit(
-        [machine.stdout, machine.stderr, *texts], _room(job, reserved)
-    )
     report = Report(
-        stdout,
-        stderr,
-        None if outcome.result is None else result,
-        None if outcome.error is None else error,
+        machine.stdout.drain(final=True),
+        machine.stderr.drain(final=True),
+        _excerpt(outcome.result, job),
+        _excerpt(outcome.error, job),
         tuple(notes),
         tuple(gathered.files),
         tuple((image.mime_type, len(image.data)) for image in gathered.images),
@@ -57,11 +48,7 @@ def final_report(
     return report, b"".join(image.data for image in gathered.images)
 
 
-def output_so_far(machine: Machine, job: Job) -> list[str]:
-    """Standard output and error. May be called while the guest runs."""
-    return fit([machine.stdout, machine.stderr], _room(job, 0), final=False)
-
-
-def _room(job: Job, reserved_chars: int) -> int:
-    max_chars = job.program.max_chars
-    return max(max_chars - _LABEL_CHARS - reserved_chars, max_chars // 2)
+def _excerpt(text: str | None, job: Job) -> Excerpt | None:
+    if text is None:
+        return None
+    return Excerpt.of(text.encode("utf-8", "backslashreplace").decode(), job.program.max_chars)

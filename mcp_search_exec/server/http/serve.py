@@ -12,7 +12,7 @@ import uvicorn
 from sse_starlette.sse import AppStatus
 
 from ...errors import SettingsError
-from ...sandbox.packages.allowance import policy_for
+from ...policy.clearance import Clearance
 from ...services import open_services
 from ...settings import Settings
 from ...userfiles.outputs import is_shared_by_a_mount
@@ -37,7 +37,8 @@ def serve(settings: Settings, host: str, port: int) -> None:
     host = host.strip("[]")
     check_exposure(host, settings)
     guard = Guard(settings, host)
-    settings = settings.model_copy(update={"packages": policy_for(settings, is_remote=True)})
+    packages = Clearance(settings, is_remote=True).packages
+    settings = settings.model_copy(update={"packages": packages})
     if is_shared_by_a_mount(settings):
         # Whoever chose such a folder may mean to share outputs. The default one must not.
         outcome = "users can read each other's outputs" if settings.output_dir else "none are kept"

@@ -9,8 +9,8 @@ import pytest
 from packaging.requirements import Requirement
 
 from mcp_search_exec import Settings
+from mcp_search_exec.policy.clearance import Clearance
 from mcp_search_exec.sandbox.packages import catalogue, store
-from mcp_search_exec.sandbox.packages.allowance import policy_for
 from mcp_search_exec.sandbox.packages.failures import InstallError
 from mcp_search_exec.sandbox.packages.libraries import LENT, LIBRARIES
 from mcp_search_exec.sandbox.packages.policy import Wish, consider
@@ -35,6 +35,11 @@ def test_every_catalogued_package_has_bounds_a_trial_and_modules_of_its_own():
 
 
 def test_only_known_packages_install_where_a_name_could_carry_data_out(tmp_path):
+    def policy_for(settings, holds_user_files=False, is_remote=False):
+        clearance = Clearance(settings, is_remote=is_remote)
+        clearance.holds_user_files = holds_user_files
+        return clearance.packages
+
     assert policy_for(Settings()) == "any"
     assert policy_for(Settings(), holds_user_files=True) == "known"
     assert policy_for(Settings(), is_remote=True) == "known"

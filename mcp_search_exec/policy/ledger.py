@@ -1,0 +1,55 @@
+"""What the policy remembers of each user. It is kept in memory, so a restart forgets it."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+import time
+from collections.abc import Collection
+from typing import Literal
+
+from cachetools import TTLCache
+
+# The user's files are in play; they allowed a site; an address can carry nothing of theirs.
+Fact = Literal["files", "site", "address"]
+
+HOUR_S = 3600
+LIFE_S: dict[Fact, float] = {"files": HOUR_S, "site": 24 * HOUR_S, "address": 24 * HOUR_S}
+MAX_ADDRESSES = 100_000
+
+
+def digest(*parts: str) -> str:
+    """Stored in place of the text, which may hold a key or be long."""
+    data = "\0".join(parts).encode("utf-8", "surrogatepass")
+    return hashlib.blake2b(data, digest_size=16).hexdigest()
+
+
+def _now() -> float:
+    return time.time()  # A monotonic clock stands still while a laptop sleeps.
+
+
+class Ledger:
+    """`replicas/ledger.py` has the version that replicas share."""
+
+    def __init__(self) -> None:
+        # Forgetting an address costs a question. Forgetting the others would lift the policy.
+        self._facts: dict[Fact, TTLCache[str, None]] = {
+            fact: TTLCache(MAX_ADDRESSES if fact == "address" else math.inf, life_s, _now)
+            for fact, life_s in LIFE_S.items()
+        }
+        # For each user, when each amount was spent.
+        self._spent: TTLCache[str, list[tuple[float, int]]] = TTLCache(math.inf, HOUR_S, _now)
+
+    async def remember(self, user: str, fact: Fact, items: Collection[str] = ("",)) -> None:
+        self._facts[fact].update((digest(user, item), None) for item in items)
+
+    async def knows(self, user: str, fact: Fact, item: str = "") -> bool:
+        return digest(user, item) in self._facts[fact]
+
+    async def spend(self, user: str, chars: int, budget: int) -> int:
+        """Gives what was left of the last hour's budget. Spends nothing if that is too little."""
+        recent = [entry for entry in self._spent.get(user, ()) if entry[0] > _now() - HOUR_S]
+        left = budget - sum(amount for _, amount in recent)
+        if chars <= left:
+            self._spent[user] = [*recent, (_now(), chars)]
+        return left
