@@ -1,4 +1,4 @@
-"""Lets a program name a mount by its path on the host, as the user does."""
+"""Other names for a guest's folders: a mount's path on the host, and hosted interpreters' own."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from collections.abc import Collection, Sequence
 from ...protocol.messages import Mount
 
 _SEPARATORS = r"[\\/]+"
+# Models learn these from hosted interpreters. Each means /work.
+HOSTED_FOLDERS = ("/mnt/data", "/mnt/user-data/uploads", "/mnt/user-data/outputs", "/home/claude")
 
 
 class HostPaths:
@@ -21,15 +23,21 @@ class HostPaths:
             for at in sorted(spelt, key=len, reverse=True)  # A mount may lie inside another.
             if at and not any(f"{root}/".startswith(at.rstrip("/") + "/") for root in roots)
         ]
+        self._hosted = tuple(
+            f"{at}/" for at in HOSTED_FOLDERS if not f"{at}/".startswith(self._guest_paths)
+        )
 
     def translate(self, path: str) -> str:
-        """An absolute path of the guest's, under /mnt if it begins with a mount's host path."""
+        """An absolute path of the guest's, by the name of the volume that holds it."""
         for pattern, guest_path in self._patterns:
             if found := pattern.match(path):
                 rest = path[found.end() :]
                 if pattern.flags & re.IGNORECASE:
                     return posixpath.normpath(guest_path + rest.replace("\\", "/"))
                 return path if f"{path}/".startswith(self._guest_paths) else guest_path + rest
+        if (folder := f"{path}/").startswith(self._hosted):
+            hosted = next(filter(folder.startswith, self._hosted))
+            return f"/work/{folder.removeprefix(hosted)}".rstrip("/")
         return path
 
 

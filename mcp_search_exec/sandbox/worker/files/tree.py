@@ -11,7 +11,7 @@ from mcp_search_exec.folders import ENTRY_BYTES, folder_bytes
 
 from ...protocol.messages import Mount
 from .folder import MAX_PATH_BYTES, Folder
-from .host_paths import HostPaths
+from .host_paths import HOSTED_FOLDERS, HostPaths
 from .library import OpenFile, children, fixed_stat
 from .names import host_misreads, is_guarded
 from .quota import Quota
@@ -56,7 +56,8 @@ class _Scaffold(Volume):
 
     def list(self, path: str) -> dict[str, Kind]:
         ends = (at + "/" * isinstance(volume, Folder) for at, volume in self._volumes.items())
-        if found := children(ends, path.rstrip("/") + "/"):
+        folder = path.rstrip("/") + "/"
+        if found := children(ends, folder) or children((f"{at}/" for at in HOSTED_FOLDERS), folder):
             return found
         raise FileError(Errno.ENOENT)
 
