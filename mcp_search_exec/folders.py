@@ -1,12 +1,14 @@
-"""Measures folders, and opens files in folders that code may have written."""
+"""Measures folders, replaces files whole, and opens files in folders that code may have written."""
 
 from __future__ import annotations
 
 import errno
 import os
+import secrets
 import stat
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path, PurePath
 from typing import Any, BinaryIO, Literal, cast
 
@@ -16,6 +18,10 @@ ENTRY_BYTES = 4096
 HOLDS_FOLDERS_OPEN = os.open in os.supports_dir_fd
 # Without O_NONBLOCK, opening a named pipe would wait for ever.
 _PLAIN_FILE = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+_MAX_STEM_CHARS = 60  # With its suffix, a name stays under 255 bytes in any script.
+_RENAME_TRIES, _RENAME_PAUSE_S = 50, 0.02
+# A file that changed this recently may change again and keep its time. Some disks count in seconds.
+_FINE_TICK_NS, _COARSE_TICK_NS = 50 * 10**6, 2 * 10**9
 
 
 def folder_bytes(folder: Path | str, unreadable_bytes: int = 0) -> int:
@@ -35,6 +41,17 @@ def folder_bytes(folder: Path | str, unreadable_bytes: int = 0) -> int:
     return total
 
 
+def version_of(status: os.stat_result) -> tuple[int, ...]:
+    """What differs once a file is changed or replaced, provided that it `has_settled`."""
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def has_settled(status: os.stat_result, now_ns: int) -> bool:
+    """`now_ns` is from before the status was taken."""
+    tick_ns = _FINE_TICK_NS if status.st_mtime_ns % 10**9 else _COARSE_TICK_NS
+    return now_ns - max(status.st_ctime_ns, status.st_mtime_ns) > tick_ns
+
+
 def temporary_file() -> BinaryIO:
     """A file that is gone once the caller closes it."""
     import tempfile
@@ -49,6 +66,41 @@ def write_private(path: Path, content: bytes | bytearray | memoryview) -> None:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
+
+
+@contextmanager
+def replacing(
+    path: Path, *, within: Path | None = None, permissions: int = 0o600, durable: bool = False
+) -> Iterator[BinaryIO]:
+    """A new file that takes the place of `path` when the block ends, or on an error is removed.
+
+    No link is followed below the folder `within`. If `durable`, it is flushed to the disk first.
+    """
+    place = parent_within(within, path.relative_to(within).as_posix()) if within else None
+    with place or nullcontext((None, str(path))) as (parent, target):
+        unfinished = PurePath(target).with_name(
+            f"{path.stem[:_MAX_STEM_CHARS]}.{secrets.token_hex(4)}.part"
+        )
+
+        def opener(name: str, flags: int) -> int:
+            return os.open(name, flags, permissions, dir_fd=parent)
+
+        try:
+            with open(unfinished, "xb", 1 << 20, opener=opener) as file:
+                yield file
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
+            for _ in range(_RENAME_TRIES):
+                with suppress(PermissionError):  # Windows refuses while anything reads the target.
+                    os.replace(unfinished, target, src_dir_fd=parent, dst_dir_fd=parent)
+                    return
+                time.sleep(_RENAME_PAUSE_S)
+            os.replace(unfinished, target, src_dir_fd=parent, dst_dir_fd=parent)
+        except BaseException:
+            with suppress(OSError):
+                os.unlink(unfinished, dir_fd=parent)
+            raise
 
 
 def open_within(
@@ -78,13 +130,6 @@ def scan_within(folder: Path, relative: str) -> Iterator[Iterator[os.DirEntry[st
         yield entries
 
 
-def rename_within(folder: Path, relative: str, new_name: str) -> None:
-    """Give a file below `folder` another name beside it, replacing any file of that name."""
-    with parent_within(folder, relative) as (parent, name):
-        target = PurePath(name).with_name(new_name)
-        os.replace(name, target, src_dir_fd=parent, dst_dir_fd=parent)
-
-
 def remove_within(folder: Path, relative: str) -> None:
     with parent_within(folder, relative) as (parent, name):
         os.unlink(name, dir_fd=parent)
@@ -111,3 +156,10 @@ def parent_within(folder: Path, relative: str) -> Iterator[tuple[int | None, str
         yield parent, parts[-1]
     finally:
         os.close(parent)
+
+
+def rename_within(folder: Path, relative: str, new_name: str) -> None:
+    """Give a file below `folder` another name beside it, replacing any file of that name."""
+    with parent_within(folder, relative) as (parent, name):
+        target = PurePath(name).with_name(new_name)
+        os.replace(name, target, src_dir_fd=parent, dst_dir_fd=parent)

@@ -20,10 +20,12 @@ def inside(tmp_path):
     return tmp_path / "inside"
 
 
-def test_a_file_is_written_renamed_read_and_removed(inside):
-    with folders.open_within(inside, "work/a", "xb") as file:
+def test_a_file_is_replaced_only_whole_then_read_and_removed(inside):
+    with folders.replacing(inside / "work/b", within=inside) as file:
         file.write(b"1")
-    folders.rename_within(inside, "work/a", "b")
+    with pytest.raises(KeyError), folders.replacing(inside / "work/b", within=inside) as file:
+        file.write(b"half")
+        raise KeyError
 
     with folders.open_within(inside, "work/b") as file:
         assert file.read() == b"1"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import errno
 import os
-import secrets
 import shutil
 import stat
 import sys
@@ -12,7 +11,7 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from ..folders import write_private
+from ..folders import replacing, write_private
 
 
 def save(path: Path, content: bytes, *, previous: bytes | None) -> Path | None:
@@ -22,17 +21,13 @@ def save(path: Path, content: bytes, *, previous: bytes | None) -> Path | None:
     if exists and not (os.access(target, os.W_OK) and target.stat().st_mode & stat.S_IWUSR):
         raise PermissionError(errno.EACCES, "Read-only file")
     target.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = target.with_name(f"{target.name}.{secrets.token_hex(4)}.part")
-    try:
-        write_private(unfinished, content)  # These files hold keys.
-        backup = None
+    backup = None
+    with replacing(target, durable=True) as file:  # At first private: these files hold keys.
+        file.write(content)
         if previous is not None:
-            _copy_access(target, unfinished)
+            _copy_access(target, Path(file.name))
             backup = _backup_path(path)
             write_private(backup, previous)
-        unfinished.replace(target)
-    finally:
-        unfinished.unlink(missing_ok=True)
     return backup
 
 

@@ -18,7 +18,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...folders import write_private
+from ...folders import replacing, write_private
 from .. import system
 from ..packages.places import packages_folder
 from ..protocol.messages import Build, Compiler
@@ -186,9 +186,8 @@ class Artifacts:
         sealed = int(time.time()) // 2 * 2 - 2
         os.utime(path, (sealed, sealed))
         record = [path.name, len(content), path.stat().st_mtime_ns, details]
-        unfinished = path.with_suffix(".part")
-        unfinished.write_text(json.dumps(record), encoding="utf-8")
-        unfinished.replace(self.folder / f"{key}.json")
+        with replacing(self.folder / f"{key}.json") as file:
+            file.write(json.dumps(record).encode())
         self._remove_files(key, keep=path)
 
     def publish_snapshot(

@@ -21,6 +21,8 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from mcp_search_exec.folders import replacing
+
 from ... import system
 from ...protocol.messages import Build, Turn
 from .machine import Machine
@@ -141,19 +143,13 @@ class Checkpoint:
         line = json.dumps(header).encode()
         line += b" " * (-(len(line) + 1) % _PAGE_BYTES) + b"\n"  # Only aligned pages can be mapped.
         path = self._folder / f"{turn.number:010}-{turn.new_state}"
-        unfinished = path.with_suffix(".part")
         self._folder.mkdir(parents=True, exist_ok=True)
-        try:
-            with unfinished.open("wb", buffering=1 << 20) as file:
-                checksum = 0
-                for piece in (memoryview(line), *(machine.view(*run) for run in runs)):
-                    file.write(piece)
-                    checksum = zlib.crc32(piece, checksum)
-                file.write(checksum.to_bytes(4))
-            unfinished.replace(path)
-        except OSError:
-            unfinished.unlink(missing_ok=True)
-            raise
+        with replacing(path) as file:
+            checksum = 0
+            for piece in (memoryview(line), *(machine.view(*run) for run in runs)):
+                file.write(piece)
+                checksum = zlib.crc32(piece, checksum)
+            file.write(checksum.to_bytes(4))
         return _Layer.of(path, len(line), runs, pages)
 
     def _add(self, new: _Layer) -> None:
