@@ -81,6 +81,12 @@ def _typed_folder(value: object) -> object:
     return read_folder(value) if isinstance(value, str) else value
 
 
+def _scope(name: str) -> str:
+    if not re.fullmatch(r"[!#-\[\]-~]+", name):  # RFC 6749, section 3.3
+        raise ValueError("list the scopes as the issuer names them, with spaces or commas between")
+    return name
+
+
 _Commas = BeforeValidator(lambda value: _split(value, ","))
 _Lower = BeforeValidator(_lower)
 _Folder = Annotated[Path, BeforeValidator(_typed_folder), AfterValidator(_absolute)]
@@ -98,6 +104,10 @@ _Auto = Annotated[
     Literal["auto"], BeforeValidator(lambda value: "auto" if str(value).lower() in _ON else value)
 ]
 _Program = Annotated[Path, BeforeValidator(_typed_folder)]  # A bare name is looked for on PATH.
+_Scopes = Annotated[
+    tuple[Annotated[str, AfterValidator(_scope)], ...],
+    BeforeValidator(lambda value: () if _means_off(value) else _split(value, r"[\s,]+")),
+]
 _Seconds = Annotated[float, Field(gt=0, le=86_400)]
 
 
@@ -144,6 +154,7 @@ class Settings(BaseModel):
     map_images: bool = True
     confine: bool = True
     guest_dir: _FolderOrNone = None
+    dialogs: _Off | _Auto = "auto"
 
     trusted_sites: Annotated[tuple[str, ...], _Commas] = ()
     fetch_allow: Annotated[tuple[str, ...], _Commas] = ()
@@ -155,6 +166,7 @@ class Settings(BaseModel):
     public_url: str | None = None
     oauth_issuer: str | None = None
     oauth_audience: str | None = None
+    oauth_scopes: _Scopes | None = None
     redis_url: str | None = Field(None, repr=False)
 
     env: Mapping[str, str] = Field(default_factory=dict, repr=False, exclude=True)
@@ -165,6 +177,8 @@ class Settings(BaseModel):
         for field in type(self).model_fields.keys() - {"env"}:
             if (variable := PREFIX + field.upper()) in variables:
                 values.setdefault(field, variables[variable])
+        if merged.get(f"{PREFIX}OAUTH_SCOPES") == "":  # Here alone, empty is not the same as unset.
+            values.setdefault("oauth_scopes", ())
         try:
             super().__init__(env=variables, **values)
         except ValidationError as error:

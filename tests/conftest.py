@@ -59,6 +59,7 @@ def isolated_environment(tmp_path_factory, sandbox_cache):
             cache_dir=sandbox_cache,
             cache_ttl_s=0,
             browser="off",
+            dialogs="off",
             **{f"{name}_base_url": nowhere.url for name in PROVIDERS if name != "searxng"},
         ).items():
             patch.setenv(name, value)

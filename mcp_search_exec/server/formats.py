@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..text import scrub
-from ..tools.tool import Definition
+from ..tools.tool import Definition, Schema
 
 
 def as_mcp(tool: Definition) -> dict[str, Any]:
@@ -16,18 +16,30 @@ def as_mcp(tool: Definition) -> dict[str, Any]:
         "name": tool.name,
         "title": tool.title,
         "description": scrub(tool.description),  # It names folders, which need not be Unicode.
-        "inputSchema": tool.parameters,
+        "inputSchema": _schema(tool),
         "annotations": annotations,
     }
 
 
 def as_openai(tool: Definition) -> dict[str, Any]:
-    function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+    function = {"name": tool.name, "description": tool.description, "parameters": _schema(tool)}
     return {"type": "function", "function": function}
 
 
 def as_anthropic(tool: Definition) -> dict[str, Any]:
-    return {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+    return {"name": tool.name, "description": tool.description, "input_schema": _schema(tool)}
+
+
+def _schema(tool: Definition) -> Schema:
+    """With 0 allowed for every number. It means unset, which a strict schema has no other word for.
+
+    Strict clients make every argument mandatory, so a minimum of 1 would force `days` on a search.
+    """
+    properties = {
+        name: {**spec, "minimum": 0} if spec.get("minimum", 0) > 0 else spec
+        for name, spec in tool.parameters.get("properties", {}).items()
+    }
+    return {**tool.parameters, "properties": properties}
 
 
 FORMATS = {"mcp": as_mcp, "openai": as_openai, "anthropic": as_anthropic}

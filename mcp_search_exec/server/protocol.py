@@ -12,7 +12,7 @@ from mcp import types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.apps import EXTENSION_ID, client_supports_apps
 
-from ..caller import Caller
+from ..caller import Caller, Confirm
 from ..settings import APP_NAME
 from ..tools.tool import Definition, Reply
 from ..userfiles.outputs import Outputs
@@ -25,6 +25,14 @@ from .resources import Resources
 Call = Callable[[str, Mapping[str, object] | None, Caller], Awaitable[Reply]]
 Context = ServerRequestContext[Any, Any]
 
+# Some clients show a model only these, and load a tool's description when it asks for the tool.
+_WHEN_TO_USE = {
+    "web_search": "Use web_search for anything recent, or that you are unsure of or should cite.",
+    "fetch_page": "Use fetch_page to read a web page or a document, by its URL or its file's path.",
+    "execute_code": "Use execute_code to calculate, analyse data, and make or edit files such as "
+    "charts, workbooks and reports; pass the user's own files in input_files.",
+}
+
 
 def build_server(
     definitions: Sequence[Definition],
@@ -32,8 +40,9 @@ def build_server(
     outputs: Outputs,
     panel_tool: Definition | None = None,
     identify: Callable[[Context], Caller] = lambda _: Caller(),
+    dialog: Confirm | None = None,
 ) -> Server[Any]:
-    """`identify` says who is behind a request.
+    """`identify` says who is behind a request. `dialog` asks the user where their client cannot.
 
     The server owns nothing, because the SDK would enter its lifespan anew for each SSE client.
     """
@@ -59,7 +68,7 @@ def build_server(
         async def report(message: str) -> None:
             await context.session.report_progress(next(steps), message=message)
 
-        questions = Questions(context.session, request)
+        questions = Questions(context.session, request, dialog)
         caller = caller_of(context, progress=report, confirm=questions.confirm)
         with questions.scope:
             return _as_result(await call(request.name, request.arguments, caller))
@@ -70,6 +79,7 @@ def build_server(
     server = Server(
         APP_NAME,
         version=VERSION,
+        instructions=" ".join(_WHEN_TO_USE.get(tool.name, "") for tool in tools),
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_list_prompts=list_prompts,
@@ -77,9 +87,15 @@ def build_server(
         on_list_resource_templates=resources.list_templates,
         on_read_resource=resources.read,
     )
+    # The server sends no log messages, but some clients set a level unasked and stop at an error.
+    server.add_request_handler("logging/setLevel", types.SetLevelRequestParams, _acknowledge)
     if panel_tool:
         server.extensions[EXTENSION_ID] = {}
     return server
+
+
+async def _acknowledge(_: Context, __: object) -> types.EmptyResult:
+    return types.EmptyResult()
 
 
 def _as_result(reply: Reply) -> types.CallToolResult:

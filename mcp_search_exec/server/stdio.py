@@ -22,6 +22,7 @@ from mcp.server.stdio import stdio_server
 from ..processes.channel import claim_standard_streams
 from ..services import open_services
 from ..settings import Settings
+from .dialogs import ask_with, find_dialog
 from .protocol import build_server
 from .wire import Wire
 
@@ -40,9 +41,14 @@ def serve(settings: Settings) -> None:
 
 
 async def _serve(settings: Settings, source: BinaryIO, sink: BinaryIO) -> None:
+    dialog = find_dialog() if settings.dialogs == "auto" else None
     async with open_services(settings) as services:
         server = build_server(
-            services.definitions, services.call, services.outputs, services.panel_definition
+            services.definitions,
+            services.call,
+            services.outputs,
+            services.panel_definition,
+            dialog=ask_with(dialog) if dialog else None,
         )
         server.middleware.clear()  # Its tracing costs every call, and nothing here exports it.
         services.prepare_in_background()

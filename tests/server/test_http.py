@@ -127,7 +127,7 @@ def test_every_route_but_the_health_checks_needs_a_token(team, authorization):
             for method in ("GET", "POST", "DELETE"):
                 response = client.request(method, path, headers=headers)
                 assert response.status_code == 401
-                assert response.headers["WWW-Authenticate"] == "Bearer"
+                assert response.headers["WWW-Authenticate"].startswith("Bearer ")
         assert client.get("/healthz", headers=headers).status_code == 200
         wait_until(lambda: client.get("/readyz", headers=headers).status_code == 200)
 

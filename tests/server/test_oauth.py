@@ -12,7 +12,12 @@ from starlette.responses import PlainTextResponse
 
 from mcp_search_exec import Settings, SettingsError
 from mcp_search_exec.server.http.auth import issuer as issuer_module
-from mcp_search_exec.server.http.auth.access import Guard, check_exposure, user_of
+from mcp_search_exec.server.http.auth.access import (
+    LOGGED_PER_MINUTE,
+    Guard,
+    check_exposure,
+    user_of,
+)
 from mcp_search_exec.server.http.auth.oauth import METADATA_PATH
 from tests.support.http import MockServer, Response
 from tests.support.servers import HttpServer, initialize, request
@@ -40,7 +45,8 @@ class Issuer(MockServer):
 
     def _answer(self, request):
         if self.is_up and request.path == "/team/.well-known/openid-configuration":
-            return Response({"issuer": self.address, "jwks_uri": f"{self.url}/keys"})
+            metadata = {"issuer": self.address, "jwks_uri": f"{self.url}/keys"}
+            return Response(metadata | {"scopes_supported": ["openid", "email"]})
         if self.is_up and request.path == "/keys":
             return Response({"keys": [self._public(name) for name in self.published]})
         return Response("Nothing here", 404)
@@ -87,9 +93,9 @@ def guarded(**settings):
         Guard(Settings(**settings), "127.0.0.1").around(app, lambda _: False)
     )
 
-    async def ask(token, path="/mcp"):
+    async def ask(token, path="/mcp", **headers):
         async with httpx.AsyncClient(transport=transport) as client:
-            return await client.get(f"http://127.0.0.1:8000{path}", headers=bearer(token))
+            return await client.get(f"http://127.0.0.1:8000{path}", headers=bearer(token) | headers)
 
     return ask
 
@@ -118,9 +124,10 @@ def test_a_bad_token_gets_401_and_the_reason_on_every_guarded_route(team, made_w
     for route in ("POST /mcp", "GET /mcp", "GET /sse", "POST /messages/", "GET /metrics"):
         response = team.http.request(*route.split(), headers=bearer(token))
         assert response.status_code == 401
-        assert reason in response.json()["error"]
+        assert reason in response.json()["error_description"]
         assert 'error="invalid_token"' in response.headers["WWW-Authenticate"]
     assert team.http.put("/files/a.txt", headers=bearer(token)).status_code == 401
+    team.wait_for_log(f"Refused a request: .*{reason}")
     assert token not in team.log
 
 
@@ -204,6 +211,78 @@ async def test_the_audience_may_be_an_id_rather_than_an_address(issuer, public_u
     ask = guarded(**issuer.settings | {"oauth_audience": "api://tools", "public_url": public_url})
     assert (await ask(issuer.token(aud="api://tools"))).status_code == 200
     assert (await ask("none", METADATA_PATH)).json()["resource"] == resource
+
+
+@pytest.mark.parametrize("origin", ["https://claude.ai", "https://chatgpt.com"])
+async def test_a_hosted_chat_app_is_served_only_where_users_sign_in(issuer, origin):
+    assert (await guarded(**issuer.settings)(issuer.token(), origin=origin)).status_code == 200
+    assert (await guarded(tokens=FIXED)(FIXED, origin=origin)).status_code == 200
+    assert (await guarded(tokens=FIXED)("wrong", origin=origin)).status_code == 401
+    assert (await guarded(tokens=FIXED)(FIXED, origin=f"{origin}.example")).status_code == 403
+    assert (await guarded()("none", origin=origin)).status_code == 403
+
+
+async def test_refusals_are_logged_with_their_reason_and_a_flood_hides_no_other(caplog):
+    ask = guarded(tokens=FIXED)
+    for _ in range(3 * LOGGED_PER_MINUTE):
+        await ask("a-wrong-secret")
+    await ask(FIXED, origin="https://other.example")
+
+    assert caplog.text.count("is not one of MCP_SEARCH_EXEC_TOKENS") == LOGGED_PER_MINUTE
+    assert "ALLOWED_HOSTS. It is 'https://other.example'" in caplog.text
+    assert "secret" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("claims", "status"),
+    [
+        ({"scope": "openid run"}, 200),
+        ({"scp": ["run", "other"]}, 200),
+        ({"scope": "openid runner"}, 403),
+        ({}, 403),
+    ],
+)
+async def test_scopes_are_advertised_and_required(issuer, claims, status):
+    ask = guarded(oauth_scopes="run, offline_access", tokens=FIXED, **issuer.settings)
+
+    assert (await ask(issuer.token(**claims))).status_code == status
+    assert (await ask(FIXED)).status_code == 200
+    assert 'scope="run offline_access"' in (await ask("none")).headers["WWW-Authenticate"]
+    metadata = (await ask("none", METADATA_PATH)).json()
+    assert metadata["scopes_supported"] == ["run", "offline_access"]
+
+
+@pytest.mark.parametrize(("value", "advertised"), [(None, ["openid"]), ("", None), ("none", None)])
+async def test_openid_is_advertised_unless_the_scopes_are_set_to_none(issuer, value, advertised):
+    env = {} if value is None else {"MCP_SEARCH_EXEC_OAUTH_SCOPES": value}
+    ask = guarded(env=env, **issuer.settings)
+
+    assert (await ask("none", METADATA_PATH)).json().get("scopes_supported") == advertised
+    assert (await ask(issuer.token())).status_code == 200
+
+
+@pytest.mark.parametrize("scopes", [None, f"{AUDIENCE}/run"])
+async def test_entra_ids_access_tokens_are_accepted_and_its_id_tokens_are_not(issuer, scopes):
+    guid = "00001111-aaaa-2222-bbbb-3333cccc4444"
+    entra = {"oauth_audience": guid, "public_url": "https://mcp.example", "oauth_scopes": scopes}
+    ask = guarded(**issuer.settings | entra)
+
+    for audience in (guid, AUDIENCE):
+        assert (await ask(issuer.token(aud=audience, scp="run"))).status_code == 200
+    for id_token in (issuer.token(aud=guid), issuer.token(nonce="n")):
+        assert "ID token" in (await ask(id_token)).json()["error_description"]
+
+
+@pytest.mark.parametrize("route", ["/mcp", "/sse"])
+async def test_with_a_whole_host_as_audience_the_resource_still_has_its_path(issuer, route):
+    ask = guarded(**issuer.settings | {"oauth_audience": "https://mcp.example"})
+
+    challenge = (await ask("none", route)).headers["WWW-Authenticate"]
+    assert f'resource_metadata="https://mcp.example{METADATA_PATH}{route}"' in challenge
+    resource = (await ask("none", METADATA_PATH + route)).json()["resource"]
+    assert resource == f"https://mcp.example{route}"
+    for audience in (resource, "https://mcp.example/"):
+        assert (await ask(issuer.token(aud=audience), route)).status_code == 200
 
 
 @pytest.mark.parametrize(

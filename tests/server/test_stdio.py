@@ -70,6 +70,21 @@ def test_the_tool_list_is_small_and_free_of_keywords_that_model_apis_refuse(wire
         assert tool["annotations"]["readOnlyHint"] == (tool["name"] != "execute_code")
 
 
+def test_a_number_may_be_zero_since_strict_clients_cannot_leave_it_out(wire):
+    listed = wire.ask(request(1, "tools/list"))
+    assert {value for key, value in walk(listed) if key == "minimum"} == {0}
+
+
+def test_a_log_level_is_accepted(wire):
+    assert wire.ask(request(1, "logging/setLevel", level="debug"))["result"] == {}
+
+
+def test_the_instructions_say_when_to_use_each_tool_that_is_on():
+    with StdioServer(tools="web_search,fetch_page") as server:
+        instructions = server.ask(initialize())["result"]["instructions"]
+    assert set(re.findall(r"Use (\w+)", instructions)) == {"web_search", "fetch_page"}
+
+
 def test_a_reply_is_one_text_block_with_no_structured_copy(wire):
     result = wire.ask(tool_call(1, "execute_code", code="6 * 7", language="js"))["result"]
     assert result.keys() == {"content", "isError"}

@@ -33,9 +33,13 @@ def is_secure(url: str) -> bool:
     )
 
 
+def audiences(settings: Settings) -> list[str]:
+    return (settings.oauth_audience or "").replace(",", " ").split()
+
+
 def allowed_hosts(settings: Settings) -> set[tuple[str, int | None]]:
     """Each name, and its port or None for any. Raises `SettingsError` for a malformed one."""
-    own = filter(is_web_address, (settings.public_url or "", settings.oauth_audience or ""))
+    own = filter(is_web_address, (settings.public_url or "", *audiences(settings)))
     return set(map(_read_allowed_host, (*settings.allowed_hosts, *own)))
 
 

@@ -5,16 +5,23 @@ from __future__ import annotations
 import hashlib
 import hmac
 import logging
+import time
+from collections import Counter
 from collections.abc import Callable
 
-from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
+from mcp.server.auth.middleware.bearer_auth import (
+    AuthenticatedUser,
+    BearerAuthBackend,
+    RequireAuthMiddleware,
+)
 from mcp.server.auth.provider import AccessToken
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from mcp_search_exec.errors import SettingsError
 from mcp_search_exec.settings import PREFIX, Settings
+from mcp_search_exec.text import shorten
 
 from ..hosts import Hosts, is_loopback
 from .issuer import WINDOW_S, IssuerError
@@ -23,7 +30,15 @@ from .oauth import METADATA_PATH, Resource, TokenError
 logger = logging.getLogger(__name__)
 
 _SHORTEST_GOOD_TOKEN = 16
-_NO_TOKEN = "Send a valid token in the header 'Authorization: Bearer <token>'."
+_ADD_HOST = f"is not served. To serve it, add its host name to {PREFIX}ALLOWED_HOSTS."
+# Hosted chat apps send their origin along, although the request comes from their own servers.
+_CHAT_APPS = (
+    "https://claude.ai",
+    "https://claude.com",
+    "https://chatgpt.com",
+    "https://chat.openai.com",
+)
+LOGGED_PER_MINUTE = 10  # for each reason, so that a flood of one kind hides no other
 
 
 def check_exposure(host: str, settings: Settings) -> None:
@@ -55,60 +70,99 @@ class Guard:
         self._users = [_hash(token.encode("utf-8", "surrogateescape")) for token in settings.tokens]
         uses_oauth = settings.oauth_issuer or settings.oauth_audience
         self._oauth = Resource(settings) if uses_oauth else None
+        self._has_sign_in = bool(self._users or self._oauth)
+        self._scopes = self._oauth.required_scopes if self._oauth else []
+        self._refusals = _RefusalLog()
 
     def around(self, app: ASGIApp, is_open: Callable[[Scope], bool]) -> ASGIApp:
         async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-            answer = None if is_open(scope) else await self._intercept(Request(scope))
-            await (answer or app)(scope, receive, send)
+            chosen = app if is_open(scope) else await self._check(Request(scope), app)
+            await chosen(scope, receive, send)
 
         return guarded
 
-    async def _intercept(self, request: Request) -> Response | None:
-        """The guard's own answer, or None to let the request in."""
+    async def _check(self, request: Request, app: ASGIApp) -> ASGIApp:
+        """`app`, or the guard's own answer.
+
+        The SDK's check of hosts takes a fixed list, so it cannot allow whichever address a request
+        arrived at, and it logs every refusal however many there are.
+        """
         local_address = request.scope["server"][0]
-        advice = f"is not served. To serve it, add its host name to {PREFIX}ALLOWED_HOSTS."
-        hosts, origins = request.headers.getlist("host"), request.headers.getlist("origin")
+        hosts = request.headers.getlist("host")
         if len(hosts) != 1 or not self._hosts.serves(f"//{hosts[0]}", local_address):
-            return JSONResponse({"error": f"This Host {advice}"}, 421)
+            return self._refuse(421, f"This Host {_ADD_HOST}", ", ".join(hosts))
         if self._oauth and f"{request.scope['path']}/".startswith(f"{METADATA_PATH}/"):
             return await self._oauth.metadata(request)
-        if not all(self._hosts.serves(origin, local_address) for origin in origins):
-            return JSONResponse({"error": f"This Origin {advice}"}, 403)
-        if not self._users and not self._oauth:
-            return None
-        return await self._authenticate(request)
+        for origin in request.headers.getlist("origin"):
+            is_chat_app = self._has_sign_in and origin in _CHAT_APPS
+            if not is_chat_app and not self._hosts.serves(origin, local_address):
+                return self._refuse(403, f"This Origin {_ADD_HOST}", origin)
+        return await self._sign_in(request, app) if self._has_sign_in else app
 
-    async def _authenticate(self, request: Request) -> Response | None:
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
-            return self._challenge(request, None)
+    def _refuse(self, status: int, reason: str, header: str) -> ASGIApp:
+        self._refusals.add(reason, f" It is {shorten(header, 100)!r}.")
+        return JSONResponse({"error": reason}, status)
+
+    async def _sign_in(self, request: Request, app: ASGIApp) -> ASGIApp:
+        gate = _Gate(app, self._scopes)
+        gate.refusals = self._refusals
         try:
-            user = await self._identify(token.encode("latin-1").strip())
+            if signed_in := await BearerAuthBackend(self).authenticate(request):
+                # The SDK ties each session and stream to this user, and hides them from others.
+                request.scope["auth"], request.scope["user"] = signed_in
         except TokenError as error:
-            return self._challenge(request, str(error))
+            gate.fault = str(error)
         except IssuerError:
             # Not 401, on which the client would throw away a token that may be good.
             reason = "The token cannot be checked: its issuer's keys could not be read."
+            self._refusals.add(reason)
             return JSONResponse({"error": reason}, 503, {"Retry-After": str(WINDOW_S)})
-        # The SDK ties each session and stream to this, and hides them from other users.
-        request.scope["user"] = AuthenticatedUser(
-            AccessToken(token=user, client_id=user, scopes=[])
-        )
-        return None
-
-    async def _identify(self, token: bytes) -> str:
-        # Hashes have one length, and all are compared, so the time taken says nothing.
-        offered = _hash(token)
-        matches = [hmac.compare_digest(offered, user) for user in self._users]
-        if any(matches):
-            return offered
         if self._oauth:
-            return _hash(await self._oauth.identify(token))
-        raise TokenError(_NO_TOKEN)
+            gate.resource_metadata_url = self._oauth.metadata_url(request)
+            gate.scopes_supported = list(self._oauth.scopes or ())
+        return gate
 
-    def _challenge(self, request: Request, reason: str | None) -> Response:
-        challenge = self._oauth.challenge(request, reason) if self._oauth else "Bearer"
-        return JSONResponse({"error": reason or _NO_TOKEN}, 401, {"WWW-Authenticate": challenge})
+    async def verify_token(self, token: str) -> AccessToken:
+        """The SDK's `TokenVerifier`. A refusal is raised, because None could not say why."""
+        offered = token.encode("latin-1").strip()
+        user, scopes = _hash(offered), self._scopes
+        # Hashes have one length, and all are compared, so the time taken says nothing.
+        matches = [hmac.compare_digest(user, known) for known in self._users]
+        if not any(matches):
+            if not self._oauth:
+                raise TokenError(f"The token is not one of {PREFIX}TOKENS.")
+            subject, scopes = await self._oauth.identify(offered)
+            user = _hash(subject)
+        return AccessToken(token=user, client_id=user, scopes=scopes)
+
+
+class _RefusalLog:
+    def __init__(self) -> None:
+        self._minute_ends = 0.0
+        self._counts = Counter[str]()
+
+    def add(self, reason: str, detail: str = "") -> None:
+        if time.monotonic() > self._minute_ends:
+            self._minute_ends = time.monotonic() + 60
+            self._counts.clear()
+        self._counts[reason] += 1
+        if self._counts[reason] <= LOGGED_PER_MINUTE:
+            is_last = self._counts[reason] == LOGGED_PER_MINUTE
+            more = " No more of these are logged this minute." if is_last else ""
+            logger.warning("Refused a request: %s%s%s", reason, detail, more)
+
+
+class _Gate(RequireAuthMiddleware):
+    """The SDK's challenge to one request, which also says and logs why its token was refused."""
+
+    fault = ""
+    refusals: _RefusalLog
+
+    async def _send_auth_error(
+        self, send: Send, status_code: int, error: str, description: str
+    ) -> None:
+        self.refusals.add(self.fault or description)
+        await super()._send_auth_error(send, status_code, error, self.fault or description)
 
 
 def _hash(token: bytes) -> str:

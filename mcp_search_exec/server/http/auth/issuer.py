@@ -1,4 +1,8 @@
-"""An OAuth issuer's published signing keys, kept fresh without ever flooding it."""
+"""An OAuth issuer's published signing keys, kept fresh without ever flooding it.
+
+PyJWT's `PyJWKClient` would do, except while the issuer is down: it then forgets the keys that it
+had, which locks everyone out, and asks again for every request.
+"""
 
 from __future__ import annotations
 
