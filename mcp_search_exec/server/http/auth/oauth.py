@@ -37,6 +37,8 @@ _REASONS: dict[type[Exception], str] = {
 }
 _UNSIGNED = "The token is not a JWT signed with one of the issuer's published keys."
 _GUID = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
+# These shape the sign-in rather than grant access, and Entra ID leaves them out of access tokens.
+_SIGN_IN_SCOPES = ("openid", "profile", "email", "offline_access")
 _ROUTES = {"/mcp": "/mcp", "/sse": "/sse", "/messages": "/sse"}  # and the address that each is of
 
 
@@ -61,8 +63,7 @@ class Resource:
         # People paste the address of the issuer's metadata.
         self.issuer = Issuer(issuer.removesuffix("/.well-known/openid-configuration"), settings.env)
         self.scopes = settings.oauth_scopes
-        # offline_access asks the issuer for a refresh token, and need not show in an access token.
-        self.required_scopes = [each for each in self.scopes or () if each != "offline_access"]
+        self.required_scopes = [each for each in self.scopes or () if each not in _SIGN_IN_SCOPES]
         public_url = settings.public_url or ""
         own = (each for each in named if is_web_address(each) and each.startswith(public_url))
         self._configured_address = next(own, public_url and f"{public_url}/mcp")
