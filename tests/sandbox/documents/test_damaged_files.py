@@ -14,7 +14,7 @@ from PIL import Image
 
 from mcp_search_exec.sandbox.worker import reply_pictures
 from mcp_search_exec.sandbox.worker.hostcalls import parquet
-from mcp_search_exec.sandbox.worker.hostcalls.media import pdf, pictures
+from mcp_search_exec.sandbox.worker.hostcalls.media import held, pdf, pictures
 from mcp_search_exec.sandbox.worker.refusal import RefusalError
 from mcp_search_exec.sandbox.worker.workbooks import calculation as workbooks
 
@@ -30,17 +30,17 @@ def workbook(file):
 
 
 def decode(data):
-    return pictures.picture_decode(data, 0, None, 1)
+    return pictures.picture_frame(held.hold(data), 0)
 
 
 @pytest.mark.parametrize(
     ("write", "read"),
     [
-        (picture("JPEG"), decode),
+        (picture("JPEG"), lambda data: pictures.picture_decode(data, None, 1)),
         (picture("WEBP"), decode),
         (picture("TIFF", compression="tiff_lzw"), decode),
         (picture("GIF"), lambda data: reply_pictures.fit([data], time.monotonic() + 60)),
-        (picture("PDF"), lambda data: pdf.pdf_render(data, None, 0, 1, False)),
+        (picture("PDF"), lambda data: pdf.pdf_render(held.hold(data), None, 0, 1, {})),
         (workbook, lambda data: workbooks.calculate(data, time.monotonic() + 60, 0)[0]),
         (
             lambda file: pq.write_table(pa.table({"a": [1, None], "b": ["x", "y"]}), file),

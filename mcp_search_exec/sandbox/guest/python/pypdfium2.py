@@ -6,18 +6,15 @@ from pathlib import Path
 from typing import IO, Any, Self
 
 from _sandbox import door
+from _sandbox.held import HeldFile
 from _sandbox.libraries.pillow import unpack
+
+# These change how a bitmap lies in memory, and not the picture that `to_pil` gives.
+_BITMAP_LAYOUT = ("rev_byteorder", "prefer_bgrx", "maybe_alpha", "force_bitmap_format")
 
 
 class PdfiumError(RuntimeError):
     """The PDF cannot be opened or drawn."""
-
-
-def _ask(name: str, *arguments: object) -> Any:
-    try:
-        return door.ask(name, *arguments)
-    except door.RefusalError as refusal:
-        raise PdfiumError(str(refusal)) from None
 
 
 class _Partial:
@@ -27,7 +24,7 @@ class _Partial:
         )
 
     def close(self) -> None:
-        """The host holds nothing between calls."""
+        """The host drops the file by itself."""
 
 
 class PdfBitmap(_Partial):
@@ -44,7 +41,7 @@ class PdfPage(_Partial):
         self.pdf, self._index = pdf, index
 
     def get_size(self) -> tuple[float, float]:
-        return tuple(self.pdf._sizes[self._index])
+        return tuple(self.pdf._info["sizes"][self._index])
 
     def get_width(self) -> float:
         return self.get_size()[0]
@@ -57,21 +54,12 @@ class PdfPage(_Partial):
         scale: float = 1,
         rotation: int = 0,
         crop: tuple[float, ...] = (0, 0, 0, 0),
-        grayscale: bool = False,
-        fill_color: tuple[int, ...] = (255, 255, 255, 255),
-        **hints: object,
+        **options: object,
     ) -> PdfBitmap:
-        pdf, transparent = self.pdf, fill_color[3] == 0
-        pixels = _ask(
-            "pdf_render", pdf._data, pdf._password, self._index, float(scale), transparent
-        )
-        image = unpack(pixels)
-        if rotation:
-            image = image.rotate(-rotation, expand=True)
-        if any(crop):
-            left, bottom, right, top = (round(side * scale) for side in crop)
-            image = image.crop((left, top, image.width - right, image.height - bottom))
-        return PdfBitmap(image.convert("L") if grayscale else image)
+        for name in _BITMAP_LAYOUT:
+            options.pop(name, None)
+        options.update(rotation=rotation, crop=crop)
+        return PdfBitmap(unpack(self.pdf._ask("pdf_render", self._index, float(scale), options)))
 
 
 class PdfDocument(_Partial):
@@ -83,14 +71,26 @@ class PdfDocument(_Partial):
         elif not isinstance(input, bytes | bytearray | memoryview):
             input.seek(0)
             input = input.read()
-        self._data, self._password = bytes(input), password
-        self._sizes = _ask("pdf_page_sizes", self._data, password)
+        self._file, self._password = HeldFile(bytes(input)), password
+        self._info = self._ask("pdf_info")
+
+    def _ask(self, name: str, *arguments: object) -> Any:
+        try:
+            return self._file.ask(name, self._password, *arguments)
+        except door.RefusalError as refusal:
+            raise PdfiumError(str(refusal)) from None
+
+    def get_metadata_dict(self) -> dict[str, str]:
+        return dict(self._info["metadata"])
+
+    def get_version(self) -> int | None:
+        return self._info["version"]
 
     def init_forms(self) -> None:
         """Forms are always drawn."""
 
     def __len__(self) -> int:
-        return len(self._sizes)
+        return len(self._info["sizes"])
 
     def get_page(self, index: int) -> PdfPage:
         return PdfPage(self, range(len(self))[index])

@@ -63,6 +63,12 @@ class Runtime:
             self._linked[name] = LinkedModule(self.engine, compiled, self._find_import)
         return self._linked[name]
 
+    def compile(self, name: str, wasm: Path) -> None:
+        """Add a small module that few calls need, so that no first run waits for it."""
+        if name not in self._linked:
+            compiled = wasmtime.Module.from_file(self.engine, wasm)
+            self._linked[name] = LinkedModule(self.engine, compiled, self._find_import)
+
 
 class Machine(Instance):
     """An instance of a guest, and all that it can reach."""

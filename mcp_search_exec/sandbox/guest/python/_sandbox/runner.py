@@ -31,6 +31,7 @@ from .desktop import (
 from .libraries import (  # noqa: F401 (they register their patches)
     charts,
     fonts,
+    fpdf,
     httpx_transport,
     office_pictures,
     opendocument,

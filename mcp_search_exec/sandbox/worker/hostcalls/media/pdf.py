@@ -2,43 +2,60 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
+from functools import lru_cache
+from typing import Any
 
 import pypdfium2
 
 from ...refusal import RefusalError, refusing
+from .held import held
 from .pictures import Pixels, check_size, pack
 
-
-@contextmanager
-def _open(data: bytes, password: str | None) -> Iterator[pypdfium2.PdfDocument]:
-    with refusing("The PDF cannot be read"):
-        try:
-            document = pypdfium2.PdfDocument(data, password=password)
-        except pypdfium2.PdfiumError as error:
-            if error.err_code == pypdfium2.raw.FPDF_ERR_PASSWORD:
-                raise RefusalError(
-                    "The PDF is locked, and its password is missing or wrong."
-                ) from None
-            raise
-        with closing(document):
-            yield document
+_UNREADABLE = "The PDF cannot be read"
+_RENDER_OPTIONS = {
+    *("rotation", "crop", "fill_color", "grayscale", "draw_annots", "may_draw_forms"),
+    *("optimize_mode", "no_smoothtext", "no_smoothimage", "no_smoothpath", "force_halftone"),
+}
 
 
-def pdf_page_sizes(data: bytes, password: str | None) -> list[tuple[float, float]]:
-    """In points."""
-    with _open(data, password) as document:
-        return [document.get_page_size(index) for index in range(len(document))]
+@lru_cache(maxsize=1)
+def _open(key: str, password: str | None) -> pypdfium2.PdfDocument:
+    try:
+        document = pypdfium2.PdfDocument(held[key], password=password)
+    except pypdfium2.PdfiumError as error:
+        if error.err_code == pypdfium2.raw.FPDF_ERR_PASSWORD:
+            raise RefusalError("The PDF is locked, and its password is missing or wrong.") from None
+        raise
+    document.init_forms()  # Otherwise what is filled in is left out.
+    return document
+
+
+def pdf_info(key: str, password: str | None) -> dict[str, Any] | None:
+    """The pages' sizes are in points."""
+    if key not in held:
+        return None
+    with refusing(_UNREADABLE):
+        document = _open(key, password)
+        return {
+            "sizes": [document.get_page_size(index) for index in range(len(document))],
+            "metadata": document.get_metadata_dict(),
+            "version": document.get_version(),
+        }
 
 
 def pdf_render(
-    data: bytes, password: str | None, index: int, scale: float, transparent: bool
-) -> Pixels:
-    with _open(data, password) as document:
-        document.init_forms()  # Otherwise what is filled in is left out.
-        page = document[index]
+    key: str, password: str | None, index: int, scale: float, options: dict[str, Any]
+) -> Pixels | None:
+    """`options` are those of pypdfium2's `render`."""
+    if key not in held:
+        return None
+    if unknown := options.keys() - _RENDER_OPTIONS:
+        raise RefusalError(
+            f"render has no option {min(unknown)} here. Leave it out, and change the picture that "
+            "to_pil() gives."
+        )
+    with refusing(_UNREADABLE), closing(_open(key, password)[index]) as page:
         check_size(*(side * scale for side in page.get_size()))
-        bitmap = page.render(scale, fill_color=(255, 255, 255, 0 if transparent else 255))
-        with closing(bitmap):
+        with closing(page.render(scale, **options)) as bitmap:
             return pack(bitmap.to_pil())

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import io
+from functools import lru_cache
 from typing import Any, Literal
 
 import pillow_heif
 from PIL import Image, UnidentifiedImageError
 
 from ...refusal import RefusalError, refusing
+from .held import held
 
 MAX_PIXELS = 64_000_000
 _FORMATS = ("JPEG", "WEBP", "TIFF", "HEIF", "AVIF", "JPEG2000")
@@ -55,23 +57,46 @@ def _info(image: Image.Image) -> dict[str, Any]:
     }
 
 
-def picture_header(data: bytes) -> dict[str, Any]:
-    with refusing(_UNREADABLE), _open(data) as image:
+@lru_cache(maxsize=1)
+def _open_held(key: str) -> Image.Image:
+    """Kept open, since a frame is found by going through those before it."""
+    return _open(held[key])
+
+
+def picture_header(key: str) -> dict[str, Any] | None:
+    if key not in held:
+        return None
+    with refusing(_UNREADABLE), _open(held[key]) as image:
         frames = getattr(image, "n_frames", 1)
         return {"mode": image.mode, "size": image.size, "frames": frames, "info": _info(image)}
 
 
-def picture_decode(data: bytes, frame: int, draft: str | None, scale: int) -> dict[str, Any]:
+def picture_frame(key: str, frame: int) -> dict[str, Any] | None:
+    if key not in held:
+        return None
+    with refusing(_UNREADABLE):
+        image = _open_held(key)
+        try:
+            image.seek(frame)
+            check_size(*image.size)
+            return {**pack(image), "info": _info(image)}
+        finally:
+            if not getattr(image, "is_animated", False):  # Its pixels would stay for nothing.
+                _open_held.cache_clear()
+
+
+def picture_decode(data: bytes, draft: str | None, scale: int) -> Pixels:
     """A JPEG is decoded straight to the mode `draft`, and to one part in `scale` of its size."""
     with refusing(_UNREADABLE), _open(data) as image:
-        image.seek(frame)
         image.draft(draft, (max(1, image.width // scale), max(1, image.height // scale)))
         check_size(*image.size)
-        return {**pack(image), "info": _info(image)}
+        return pack(image)
 
 
 def picture_encode(
-    frames: list[Pixels], kind: Literal["JPEG", "WEBP", "AVIF", "JPEG2000"], options: dict[str, Any]
+    frames: list[Pixels],
+    kind: Literal["JPEG", "WEBP", "AVIF", "JPEG2000", "PNG"],
+    options: dict[str, Any],
 ) -> bytes:
     """`options` are those of Pillow's `save`."""
     with refusing(f"The picture cannot be saved as {kind}"):

@@ -2,35 +2,21 @@
 
 from __future__ import annotations
 
-import hashlib
 import io
 from functools import lru_cache
 from typing import Any, Literal
 
-from cachetools import LRUCache
 from PIL import Image, ImageFont
 
-from ...refusal import RefusalError, refusing
+from ...refusal import refusing
+from .held import held
 from .pictures import check_size, pack
-
-_MAX_FONT_BYTES = 64 << 20
-_files: LRUCache[str, bytes] = LRUCache(_MAX_FONT_BYTES, getsizeof=len)
-
-
-def font_keep(data: bytes) -> str:
-    """Hold a font file for a while, so that each word need not send it. Gives its key."""
-    if len(data) > _MAX_FONT_BYTES:
-        raise RefusalError(f"A font can have {_MAX_FONT_BYTES >> 20} MB at most.")
-    key = hashlib.sha256(data).hexdigest()
-    if data:
-        _files[key] = data
-    return key
 
 
 @lru_cache(maxsize=4)  # Each holds a copy of its file.
 def _face(key: str, size: float, index: int, is_basic: bool) -> ImageFont.FreeTypeFont:
     engine = ImageFont.Layout.BASIC if is_basic else None
-    return ImageFont.FreeTypeFont(io.BytesIO(_files[key]), size, index, layout_engine=engine)
+    return ImageFont.FreeTypeFont(io.BytesIO(held[key]), size, index, layout_engine=engine)
 
 
 def font_use(
@@ -41,8 +27,8 @@ def font_use(
     action: Literal["describe", "length", "box", "draw"],
     options: dict[str, Any],
 ) -> Any:
-    """None if the font is no longer held. `options` are those of Pillow's method."""
-    if key not in _files:
+    """`options` are those of Pillow's method."""
+    if key not in held:
         return None
     with refusing("The font cannot be used"):
         face = _face(key, size, index, is_basic)

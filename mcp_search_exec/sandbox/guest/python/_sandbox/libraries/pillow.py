@@ -6,6 +6,7 @@ from types import ModuleType
 from typing import IO, Any
 
 from .. import door
+from ..held import HeldFile
 from ..hooks import after_import, wrap
 
 _FEATURES = ("jpg", "jpg_2000", "libtiff", "webp", "avif", "freetype2")
@@ -18,10 +19,12 @@ _JPEG_OPTIONS = (
 )
 
 
-def ask(name: str, *arguments: object) -> Any:
+def ask(name: str, first: object, *arguments: object) -> Any:
     """A host call that fails as Pillow does."""
     try:
-        return door.ask(name, *arguments)
+        if isinstance(first, HeldFile):
+            return first.ask(name, *arguments)
+        return door.ask(name, first, *arguments)
     except door.RefusalError as refusal:
         raise OSError(str(refusal)) from None
 
@@ -37,6 +40,12 @@ def unpack(pixels: dict[str, Any]) -> Any:
 
 def _pack(image: Any) -> dict[str, Any]:
     return {"mode": image.mode, "size": image.size, "data": image.tobytes()}
+
+
+def encode(image: Any, kind: str, **options: object) -> bytes:
+    """Quicker than `save` for a large picture, but it keeps none of the picture's `info`."""
+    data: bytes = ask("picture_encode", [_pack(image)], kind, options)
+    return data
 
 
 def _whole(file: IO[bytes]) -> bytes:
@@ -82,7 +91,7 @@ def _register(kind: str, accept: Callable[[bytes], bool], *extensions: str) -> N
         format = format_description = kind
 
         def _open(self) -> None:
-            self._data = self.fp.read()
+            self._data = HeldFile(self.fp.read())
             header = ask("picture_header", self._data)
             self._mode, self._size = header["mode"], tuple(header["size"])
             self.n_frames, self.is_animated = header["frames"], header["frames"] > 1
@@ -99,7 +108,7 @@ def _register(kind: str, accept: Callable[[bytes], bool], *extensions: str) -> N
 
         def load(self) -> Any:
             if getattr(self, "_data", None) and self._loaded != self._frame:
-                pixels = ask("picture_decode", self._data, self._frame, None, 1)
+                pixels = ask("picture_frame", self._data, self._frame)
                 self.im, self._loaded = unpack(pixels).im, self._frame
                 self._mode, self._size, self.readonly = self.im.mode, self.im.size, 0
                 self.info.update(pixels["info"])
@@ -153,7 +162,7 @@ def _add_codecs(module: ModuleType) -> None:
             return None, 1
 
         def decode(self, _buffer: bytes) -> tuple[int, int]:
-            pixels = ask("picture_decode", self.read(), 0, *self.draft())
+            pixels = ask("picture_decode", self.read(), *self.draft())
             if pixels["mode"] != self.mode:
                 pixels = _pack(unpack(pixels).convert(self.mode))
             if tuple(pixels["size"]) != (self.state.xsize, self.state.ysize):
@@ -177,8 +186,7 @@ def _add_codecs(module: ModuleType) -> None:
 
         def encode(self, _size: int) -> tuple[int, int, bytes]:
             options = dict(zip(_JPEG_OPTIONS, self.args[1:], strict=True))
-            pixels = _pack(Image.Image()._new(self.im))
-            data = ask("picture_encode", [pixels], "JPEG", options)
+            data = encode(Image.Image()._new(self.im), "JPEG", **options)
             return len(data), 0, data
 
     Image.register_decoder("jpeg", JpegDecoder)
@@ -197,7 +205,9 @@ def _add_jpeg_2000(plugin: Any) -> None:
 def _add_tiff_compression(plugin: ModuleType) -> None:
     @wrap(plugin.TiffImageFile, "_load_libtiff")
     def load_on_host(_load: Callable[..., Any], image: Any) -> Any:
-        image.im = unpack(ask("picture_decode", _whole(image.fp), image.tell(), None, 1)).im
+        if "_held" not in vars(image):
+            image._held = HeldFile(_whole(image.fp))
+        image.im = unpack(ask("picture_frame", image._held, image.tell())).im
         image.tile, image.readonly = [], 0
         orientation = plugin.ExifTags.Base.Orientation  # which the host has applied
         image.getexif().pop(orientation, None)

@@ -1,39 +1,81 @@
-"""Fonts in reportlab's PDFs. It gives no warning when a font lacks a character."""
+"""Fonts in reportlab's PDFs. By itself it draws a box, with no warning, for what a font lacks."""
 
+import functools
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from .. import advice, call
+from .. import call
 from ..hooks import after_import, wrap
-from .typefaces import embeddable_font, substitute
+from .font_files import NO_CJK_FONT, embeddable_font, split_by_font, substitute
 
 _SAMPLES = {"chs": "汉", "cht": "漢", "jpn": "あ", "kor": "한"}
 
 
-def _note_boxes(text: str) -> None:
-    font: Path | None = advice.OWN_FONTS / "DejaVuSans.ttf"
-    if wide := "".join(character for character in text if "\u2e80" <= character <= "\ud7ff"):
-        font = embeddable_font(wide[0])
-    fix = f"Register and use TTFont('Sans', '{font}')." if font else advice.NO_CJK_FONT
-    call.note(f"Some of the PDF's characters came out as black boxes or gaps. {fix}")
+def _has(font: Any, character: str) -> bool:
+    if font._dynamicFont:
+        return ord(character) in font.face.charToGlyph
+    return bool(character.encode(font.encName, "ignore"))
+
+
+def _runs(font: Any, text: object) -> list[tuple[Any, str]] | None:
+    """The text in pieces, each with the font to draw it in. None if the one font will do."""
+    text = text.decode(errors="replace") if isinstance(text, bytes) else text
+    # A subclass of str has been shaped for its font, and Symbol's codes are its own.
+    if type(text) is not str or font._multiByte > font._dynamicFont:
+        return None
+    if not font._dynamicFont and (text.isascii() or font.face.requiredEncoding):
+        return None
+    name = font.face.name
+    name = name.decode(errors="replace") if isinstance(name, bytes) else name
+    runs = split_by_font(text, functools.partial(_has, font), name)
+    return runs and [(_registered(path) if path else font, piece) for path, piece in runs]
+
+
+@functools.cache
+def _registered(path: Path) -> Any:
+    from reportlab.pdfbase import pdfmetrics
+    from reportlab.pdfbase.ttfonts import TTFont
+
+    pdfmetrics.registerFont(TTFont(name := f"fallback-{path.stem}", str(path)))
+    return pdfmetrics.getFont(name)
+
+
+def _measure_with_fallbacks(kind: type) -> None:
+    @wrap(kind, "stringWidth")
+    def measure(
+        width: Callable[..., float], font: Any, text: Any, *args: Any, **rest: Any
+    ) -> float:
+        if not (runs := _runs(font, text)):
+            return width(font, text, *args, **rest)
+        return sum(
+            type(each).stringWidth.__wrapped__(each, piece, *args, **rest) for each, piece in runs
+        )
 
 
 @after_import("reportlab.pdfgen.textobject")
-def _check_standard_fonts(module: ModuleType) -> None:
-    @wrap(module, "pdfmetrics_unicode2T1")
-    def encode_and_check(encode: Callable[..., Any], text: Any, fonts: list[Any]) -> Any:
-        runs = encode(text, fonts)
-        box, box_font = fonts[0]._notdefChar, fonts[0]._notdefFont
-        boxes = sum(part.count(box) for font, part in runs if font is box_font)
-        if boxes > str(text).count("■") and fonts[0] is not box_font:
-            _note_boxes(str(text))
-        return runs
+def _draw_with_fallbacks(module: ModuleType) -> None:
+    @wrap(module.PDFTextObject, "_formatText")
+    def format_text(format_in_one_font: Callable[..., str], pen: Any, text: Any) -> str:
+        name, size, code = pen._fontname, pen._fontsize, pen._code
+        if not (runs := _runs(module.pdfmetrics_getFont(name), text)):
+            return format_in_one_font(pen, text)
+        pen._code = operators = []
+        try:
+            for font, piece in runs:
+                pen._setFont(font.fontName, size)
+                operators.append(format_in_one_font(pen, piece))
+        finally:
+            pen._setFont(name, size)
+            pen._code = code
+        return " ".join(operators)
 
 
 @after_import("reportlab.pdfbase.ttfonts")
-def _check_truetype_fonts(module: ModuleType) -> None:
+def _patch_truetype_fonts(module: ModuleType) -> None:
+    _measure_with_fallbacks(module.TTFont)
+
     @wrap(module, "TTFOpenFile")
     def find(open_font: Callable[..., Any], name: str) -> Any:
         try:
@@ -41,19 +83,11 @@ def _check_truetype_fonts(module: ModuleType) -> None:
         except (OSError, module.TTFError):
             return open_font(substitute(name))
 
-    @wrap(module.TTFont, "splitString")
-    def split_and_check(
-        split: Callable[..., Any], font: Any, text: Any, *args: Any, **kwargs: Any
-    ) -> Any:
-        if isinstance(text, str) and not text.isascii():
-            known = font.face.charToGlyph
-            if missing := "".join(c for c in text if c.isprintable() and ord(c) not in known):
-                _note_boxes(missing)
-        return split(font, text, *args, **kwargs)
-
 
 @after_import("reportlab.pdfbase.pdfmetrics")
-def _embed_asian_fonts(module: ModuleType) -> None:
+def _patch_other_fonts(module: ModuleType) -> None:
+    _measure_with_fallbacks(module.Font)
+
     @wrap(module, "registerFont")
     def register(original: Callable[..., None], font: Any) -> None:
         """STSong-Light and its like are only named in a PDF, and many viewers then draw nothing."""
@@ -65,7 +99,6 @@ def _embed_asian_fonts(module: ModuleType) -> None:
                 font = TTFont(font.fontName, str(path))
             else:
                 call.note(
-                    f"{font.fontName} is not embedded, so some viewers show no text. "
-                    + advice.NO_CJK_FONT
+                    f"{font.fontName} is not embedded, so some viewers show no text. {NO_CJK_FONT}"
                 )
         original(font)

@@ -1,9 +1,6 @@
-"""TrueType text in Pillow, which the host draws, and stand-ins for desktop fonts."""
+"""TrueType text in Pillow, which the host draws."""
 
-import functools
-import io
 import os
-import re
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
@@ -11,85 +8,8 @@ from typing import Any
 
 from .. import advice, call
 from ..hooks import after_import, wrap
+from .font_files import FontFile, font_file, substitute
 from .pillow import ask, unpack
-
-_USERS_FOLDERS = ("/work/", "/tmp/", "/mnt/")
-_FOR_CJK = re.compile(
-    "cjk|sim(hei|sun|kai|fang)|msyh|msjh|pingfang|heiti|songti|hiragino|wqy|sourcehan|meiryo|"
-    "msgothic|yugoth|malgun|nanum|noto.*(sc|tc|jp|kr)\\b"
-)
-
-
-def substitute(wanted: object) -> Any:
-    """The font as it was given or, if it is a missing desktop's font, the nearest one here."""
-    if not isinstance(wanted, str | os.PathLike) or Path(wanted).is_file():
-        return wanted
-    path = os.fspath(wanted)
-    if path.startswith(_USERS_FOLDERS):
-        return wanted
-    name = re.split(r"[\\/]", path)[-1]
-    stem = name.lower().rpartition(".")[0] or name.lower()
-    for own in advice.OWN_FONTS.glob("*.ttf"):
-        if own.stem.lower() == stem:
-            return str(own)
-    found = (_FOR_CJK.search(stem) and embeddable_font("中")) or _nearest_dejavu(stem)
-    call.note(f"The font {name} is not installed, so {found.name} was used instead.")
-    return str(found)
-
-
-def _nearest_dejavu(stem: str) -> Path:
-    is_serif = re.search("times|georgia|cambria|garamond|(?<!sans.)serif", stem)
-    family = (
-        "SansMono" if re.search("mono|cour|consol|menlo", stem) else "Serif" if is_serif else "Sans"
-    )
-    style = "Bold" if re.search("bold|black|impact|(bd|bi|ib)$", stem) else ""
-    if re.search("italic|oblique|(ariali|timesi|bi)$", stem):
-        style += "Italic" if family == "Serif" else "Oblique"
-    return advice.OWN_FONTS / f"DejaVu{family}{'-' * bool(style)}{style}.ttf"
-
-
-class _FontFile:
-    """A font's bytes, and the key under which the host holds them."""
-
-    def __init__(self, data: bytes) -> None:
-        self.data, self.key = data, ""
-
-    @functools.cached_property
-    def characters(self) -> frozenset[str]:
-        from matplotlib.ft2font import FT2Font
-
-        return frozenset(map(chr, FT2Font(io.BytesIO(self.data)).get_charmap()))
-
-    @property
-    def has_truetype_outlines(self) -> bool:
-        return b"glyf" in self.data[:1024]  # where the first font's tables are listed
-
-    def use(self, *arguments: object) -> Any:
-        answer = ask("font_use", self.key, *arguments)
-        if answer is None:  # A session can outlive its worker.
-            self.key = ask("font_keep", self.data)
-            answer = ask("font_use", self.key, *arguments)
-        if answer is None:
-            raise OSError("The font's file is empty.")
-        return answer
-
-
-@functools.lru_cache(maxsize=8)
-def _read_font(path: Path, _modified_ns: int) -> _FontFile:
-    return _FontFile(path.read_bytes())
-
-
-def _font_file(path: Path) -> _FontFile:
-    return _read_font(path, path.stat().st_mtime_ns)
-
-
-def embeddable_font(sample: str) -> Path | None:
-    """A font of the host's that reportlab can put in a PDF, with these characters and Latin."""
-    for path in advice.lent_fonts():
-        font = _font_file(path)
-        if font.has_truetype_outlines and font.characters.issuperset(sample + "A1"):
-            return path
-    return None
 
 
 class _Font:
@@ -104,25 +24,28 @@ class _Font:
         font_bytes: bytes = b"",
         layout_engine: int = 0,
     ) -> None:
-        self._file = _font_file(Path(os.fsdecode(path))) if path else _FontFile(font_bytes)
+        self._file = font_file(Path(os.fsdecode(path))) if path else FontFile(font_bytes)
         self._size, self._index, self._is_basic = float(size), index, layout_engine == 0
-        described = self._file.use(self._size, index, self._is_basic, "describe", {})
+        self._is_lent = Path(os.fsdecode(path)) in advice.lent_fonts()  # Some have no Latin.
+        described = ask("font_use", self._file, self._size, index, self._is_basic, "describe", {})
         self.family, self.style, self.ascent, self.descent, self.height = described
 
     def _use(self, action: str, text: str | bytes, **options: object) -> Any:
         text = text if isinstance(text, str) else text.decode("latin-1")
-        file = self._file if text.isascii() else self._file_for(text)
+        file = self._file if text.isascii() and not self._is_lent else self._file_for(text)
         index = self._index if file is self._file else 0
-        return file.use(self._size, index, self._is_basic, action, {"text": text, **options})
+        return ask(
+            "font_use", file, self._size, index, self._is_basic, action, {"text": text, **options}
+        )
 
-    def _file_for(self, text: str) -> _FontFile:
+    def _file_for(self, text: str) -> FontFile:
         needed = {character for character in text if character.isprintable()} - {"\ufe0f"}
         if needed <= self._file.characters:
             return self._file
         for path in advice.OWN_FONTS / "DejaVuSans.ttf", *advice.lent_fonts():
-            if needed <= _font_file(path).characters:
+            if needed <= font_file(path).characters:
                 call.note(f"{self.family} lacks some characters, so {path.name} drew those lines.")
-                return _font_file(path)
+                return font_file(path)
         call.note("No font here has all of a line's characters, so some appear as boxes.")
         return self._file
 
@@ -169,21 +92,6 @@ def _add_freetype(module: Any) -> None:
     @wrap(module, "load_default")
     def load_scalable(load: Callable[..., Any], size: float | None = None) -> Any:
         return load(10 if size is None else size)  # Only with a size does it believe in FreeType.
-
-
-@after_import("fpdf.fpdf")
-def _substitute_in_fpdf(module: ModuleType) -> None:
-    @wrap(module.FPDF, "add_font")
-    def add_font(
-        add: Callable[..., Any],
-        pdf: Any,
-        family: str | None = None,
-        style: str = "",
-        fname: object = None,
-        *args: Any,
-        **kwargs: Any,
-    ) -> Any:
-        return add(pdf, family, style, substitute(fname), *args, **kwargs)
 
 
 @after_import("pptx.text.fonts")
