@@ -10,8 +10,9 @@ class InstallError(Exception):
 
 
 def not_pure(name: str) -> InstallError:
-    instead = alternative_to(name) or "a built-in or pure-Python package"
+    if instead := alternative_to(name):
+        return InstallError(f"{name} cannot run in the sandbox. Use {instead} instead.")
     return InstallError(
         f"{name} has no pure-Python wheel, and the sandbox cannot build or run native code. "
-        f"Use {instead} instead."
+        "Use a built-in or pure-Python package instead."
     )

@@ -89,7 +89,7 @@ LIBRARIES = (
 
 # The guest's own zip file has the others. These are the server's dependencies, lent to it.
 LENT = (
-    *("python-docx", "python-pptx", "pdfplumber", "pdfminer-six", "pytz"),
+    *("python-docx", "python-pptx", "pdfplumber", "pdfminer-six", "pdf2image", "pytz"),
     *("requests", "urllib3", "idna", "certifi"),
     *("httpx", "httpcore", "h11", "anyio", "sniffio"),  # Only an older anyio brings sniffio.
 )

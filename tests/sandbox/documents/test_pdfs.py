@@ -40,8 +40,30 @@ pdfplumber.open("a.pdf").pages[1].crop((0, 0, 80, 40)).to_image(resolution=72)""
     assert (len(execution.images), execution.result) == (3, None)
 
 
+async def test_more_pages_than_fit_in_memory_are_refused_with_a_way_out(run):
+    code = """
+from reportlab.pdfgen.canvas import Canvas
+import pdf2image
+canvas = Canvas("/tmp/a.pdf")
+for _ in range(300): canvas.showPage()
+canvas.save(); pdf2image.convert_from_path("/tmp/a.pdf")"""
+    error = (await run(code, ok=False)).error
+    assert "300 pages at this resolution need 6,641 MB. Lower dpi" in error
+
+
+async def test_pypdfium2_honours_an_option_or_refuses_it(run):
+    code = """
+import pypdfium2
+page = pypdfium2.PdfDocument("a.pdf")[0]
+print(page.render(fill_color=(0, 255, 0, 255), rotation=90).to_pil().getpixel((5, 150)))
+page.render(color_scheme=1)"""
+    execution = await run(MAKE + code, ok=False)
+    assert execution.stdout == "(0, 255, 0)\n"
+    assert "no option color_scheme" in execution.error
+
+
 async def test_a_page_with_too_many_pixels_is_refused(run):
-    code = "import pdf2image; pdf2image.convert_from_path('a.pdf', dpi=50_000)"
+    code = "import pdf2image; pdf2image.convert_from_path('a.pdf', dpi=50_000, last_page=1)"
     assert "lower resolution" in (await run(MAKE + code, ok=False)).error
 
 
@@ -93,9 +115,7 @@ def write(font):
     canvas = Canvas("a.pdf"); canvas.setFont(font.fontName if font else "Helvetica", 20)
     canvas.drawString(9, 9, "潮汐表 2026"); canvas.save()
 """
-    (advice,) = (await run(setup + "write(None)")).notes
-    advised = advice.partition("Register and use ")[2].rstrip(".")
-    for font in advised, "cidfonts.UnicodeCIDFont('STSong-Light')", "TTFont('Hei', 'simhei.ttf')":
+    for font in None, "cidfonts.UnicodeCIDFont('STSong-Light')", "TTFont('Hei', 'simhei.ttf')":
         execution = await run(f"{setup}write({font})")
         path = delivered(execution)["a.pdf"]
         assert b"/FontFile2" in path.read_bytes()

@@ -103,6 +103,13 @@ async def test_packages_asked_for_together_agree_on_what_they_share(server):
     assert "Installed tide 1.0, crater 1.0 (with moon 1.0)." in answer.text
 
 
+async def test_a_package_that_installs_but_cannot_be_imported_is_not_offered_again(server, index):
+    index.add(module("sonar", code="import audioop"))
+    answer = await server.python("!pip install sonar\nimport sonar")
+    assert "'audioop'\nsonar cannot run in the sandbox" in answer.text
+    assert "pip install NAME" not in answer.text
+
+
 async def test_a_built_in_package_is_never_replaced(server, index):
     answer = await server.python("!pip install pandas==1.5 sklearn PIL sqlite3\n1")
     assert answer.text.endswith("is built in, and no other version can be installed.")
@@ -114,7 +121,7 @@ async def test_a_built_in_package_is_never_replaced(server, index):
     [
         ("qrcod", "the package index has no qrcod. Did you mean qrcode?"),
         ("moon==7", "there is no version of moon==7"),
-        ("torch", "torch has no pure-Python wheel, and the sandbox cannot build or run native"),
+        ("torch", "torch cannot run in the sandbox. Use numpy"),
         ("hull", "rivet has no pure-Python wheel"),
         ("pyodine", "pyodine has no pure-Python wheel"),
         ("./moon", "no URL or path"),

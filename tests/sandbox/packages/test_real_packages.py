@@ -22,7 +22,9 @@ async def run(isolated_environment):
         yield tools.execute
 
 
-@pytest.mark.parametrize("name", ["pytest", "fpdf2", "odfdo", "xlwt", "python-barcode"])
+@pytest.mark.parametrize(
+    "name", ["pytest", "fpdf2", "odfdo", "xlwt", "python-barcode", "extract-msg"]
+)
 async def test_a_catalogued_package_does_its_job(run, name):
     execution = await run(TRIALS[name], timeout_s=45)
     assert execution.error is None

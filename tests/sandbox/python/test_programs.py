@@ -2,6 +2,8 @@
 
 import pytest
 
+from mcp_search_exec.sandbox.packages.libraries import LIBRARIES
+
 pytestmark = pytest.mark.anyio
 
 
@@ -123,17 +125,22 @@ async def test_endless_mutual_recursion_gives_a_short_error(run):
 @pytest.mark.parametrize(
     ("code", "advice"),
     [
-        ("import subprocess; subprocess.run(['ls'])", "cannot start programs"),
-        ("import os; os.system('ls')", "cannot start programs"),
-        ("!ls", "cannot start programs"),
-        ("import not_a_real_pkg", "numpy, pandas"),
+        ("import subprocess; subprocess.run(['ls'])", "cannot start ls. Use os.listdir"),
+        ("import asyncio; await asyncio.create_subprocess_exec('dot')", "Use subprocess.run"),
+        ("%%bash\nls", "no shell"),
+        ("import socket; socket.AF_UNIX", "input_files"),
+        ("from docx2pdf import convert", "documents.convert"),
+        ("!pip install markitdown", "markitdown cannot run in the sandbox. Use `import documents"),
+        ("!pip install py7zr\nimport py7zr", "Use zipfile or tarfile"),
+        ("!curl example.test", "Use requests"),
+        ("import not_a_real_pkg", "\nFor a pure-Python package, add a line `!pip install NAME`."),
         ("raise RuntimeError('Run: pip install -U \"kaleido>=1\"')", "Use matplotlib"),
         ("!pip install opencv-python\nimport cv2", "opencv-python was not installed"),
         ("import cv2", "Use PIL or scipy.ndimage"),
         ("from reportlab.graphics.barcode import code128", "python-barcode"),
         ("from reportlab.graphics import barcode", "python-barcode"),
-        ("open('/mnt/data/a.csv', 'w')", "working folder"),
-        ("import pandas as pd; pd.DataFrame().to_csv('/mnt/data/a.csv')", "working folder"),
+        ("open('/home/user/a.csv', 'w')", "working folder"),
+        ("import pandas as pd; pd.DataFrame().to_csv('/home/user/a.csv')", "working folder"),
         ("open('sales.csv')", "cannot see the user's files"),
         ("open('/Users/me/sales.csv')", "pass its path in input_files"),
         ("df.head()", "`session`"),
@@ -158,24 +165,6 @@ async def test_what_cannot_work_says_why(run, code, advice):
     assert advice in (await run(code)).error
 
 
-@pytest.mark.parametrize(
-    "code",
-    [
-        "import subprocess; subprocess.run(['soffice', '--convert-to', 'pdf', 'a.docx'])",
-        "import os; os.system('cd /tmp && /usr/bin/libreoffice7.6 --convert-to pdf a.pptx')",
-        "import asyncio; await asyncio.create_subprocess_exec('soffice', 'a.docx')",
-        "!libreoffice --headless --convert-to pdf a.xlsx",
-        "from docx2pdf import convert",
-        "!pip install docx2pdf\nimport docx2pdf",
-    ],
-)
-async def test_converting_an_office_file_points_to_reportlab(server, code):
-    reply = await server.python(code)
-    assert reply.is_error
-    assert "Office files cannot be converted here" in reply.text
-    assert "reportlab" in reply.text
-
-
 async def test_asking_numpy_to_raise_on_floating_point_errors_is_noted(run):
     execution = await run("import numpy as np; np.seterr(all='raise'); np.ones(1) / 0")
     assert "np.isfinite" in execution.notes[0]
@@ -189,7 +178,7 @@ async def test_an_answer_from_a_stopped_guest_never_reaches_the_next(run):
 
 
 async def test_every_package_that_is_offered_can_be_imported(run):
-    offered = (await run("import not_a_real_pkg")).error.rpartition(": ")[2].rstrip(".")
+    offered = ", ".join(library.module for library in LIBRARIES)
     assert (await run(f"import {offered}", timeout_s=45)).error is None
 
 
@@ -259,10 +248,3 @@ async def test_a_progress_bar_is_not_redrawn_for_each_step(run):
 async def test_a_desktops_font_file_can_be_named_in_a_pdf(run):
     code = "from reportlab.pdfbase.ttfonts import TTFont\nTTFont('a', {!r}).face.name"
     assert (await run(code.format("/usr/share/fonts/DejaVuSans.ttf"))).result == "b'DejaVuSans'"
-
-
-@pytest.mark.parametrize(("text", "is_noted"), [("Итог 你好", True), ("né € π ✓ ■", False)])
-async def test_characters_that_a_pdf_shows_as_boxes_get_a_note(run, text, is_noted):
-    code = f"from reportlab.pdfgen.canvas import Canvas\nCanvas('a').drawString(0, 0, {text!r})"
-    execution = await run(code)
-    assert (execution.error, "black boxes" in str(execution.notes)) == (None, is_noted)

@@ -4,12 +4,13 @@ import errno
 import re
 import struct
 import sys
+import traceback
 from pathlib import Path
 
 from . import built_in, call, door
 from .desktop import packages
+from .programs import table
 
-_BUILT_IN = f"Built in: {', '.join(built_in.MODULES)}."
 _HOW_TO_INSTALL = {
     "any": "For a pure-Python package, add a line `!pip install NAME`.",
     "known": "Only well-known packages can be installed here, which `import` does by itself.",
@@ -22,33 +23,15 @@ _LENT_FONTS = Path("/usr/local/lib/fonts")
 _MISSING_FONT = re.compile(r"""(No such file|Can't open file).*\.(?i:tt[fc]|otf)['"]""")
 _LISTS_FONTS = re.compile(r"ttflist|get_font_names|findSystemFonts")
 _PACKS_LONGS = re.compile(r"""(pack\w*|array|Struct)\(\s*['"]@?\w*?[lL]\w*['"]""")
-_SANDBOX_FOLDERS = ("/work/", "/tmp/")
+_SANDBOX_FOLDERS = ("/work/", "/tmp/", "/mnt/data/", "/mnt/user-data/", "/home/claude/")
 _ABSOLUTE_PATH = re.compile(r"""(?:^|['" ])((?:/|~|[A-Za-z]:[\\/])[^'"]*)""")
 # SQLite and numpy ask the C library, which knows only UTC.
 _ASKS_C_FOR_LOCAL_TIME = re.compile(r"""['"]localtime['"]|datetime64\(\s*['"]today""")
 _TRAPS_FLOAT_ERRORS = re.compile(r"""(errstate|seterr)\([^)]*['"]raise""")
-_CONVERTS_OFFICE = re.compile(r"(?i)\b(soffice|libreoffice|lowriter|unoconv|docx2pdf)")
-
-_NO_CONVERSION = (
-    "Office files cannot be converted here: the sandbox has no LibreOffice or Word. For a PDF, "
-    "read the content with docx, pptx or openpyxl, and lay it out with reportlab."
-)
-_NO_PROCESSES = (
-    "The sandbox cannot start programs, apart from `pip install`. Use Python itself: os, shutil "
-    "and pathlib for files, runpy.run_path for a script, and pytest.main for tests."
-)
-NO_CJK_FONT = (
-    "This machine has no TrueType font for Chinese, Japanese or Korean. Ask the user for a .ttf "
-    "file, and register it with TTFont."
-)
 
 
 def lent_fonts() -> list[Path]:
     return sorted(_LENT_FONTS.glob("*"))
-
-
-def no_processes(command: str) -> str:
-    return _NO_CONVERSION if _CONVERTS_OFFICE.search(command) else _NO_PROCESSES
 
 
 def no_network() -> str:
@@ -76,23 +59,35 @@ def for_error(error: BaseException) -> str | None:
     program = call.program
     match error:
         case ModuleNotFoundError(name=str(name)):
-            return _for_module(name)
+            return _for_module(name, _package_being_imported(error))
         case ImportError(name="reportlab.graphics") if "'barcode'" in str(error):
             return _for_module("reportlab.graphics.barcode")
         case ImportError() | RuntimeError() if wanted := _ADVISES_PIP.search(str(error)):
             return _for_module(wanted[1])
         case ImportError() if re.search("pip|conda|[Ii]nstall", str(error)):
-            return _how_to_install()
+            return _HOW_TO_INSTALL[packages.policy()]
+        case ImportError() | AttributeError() if package := _package_being_imported(error):
+            return _cannot_run(package)
+        case AttributeError(obj=owner) if owner is sys.modules.get("socket", ...):
+            return no_network()
         case AttributeError(name="alarm" | "setitimer"):
             return "There are no timer signals. Check time.monotonic() in the loop instead."
+        case MemoryError() if "convert_from_" in program.code and not error.args:
+            return "Lower dpi, or take a few pages at a time with first_page and last_page."
         case MemoryError():
             return f"The memory limit is {program.memory_mb} MB (MCP_SEARCH_EXEC_MEMORY_MB)."
         case EOFError() if "reading a line" in str(error):
             return "input() reads the `stdin` argument, and it has no more lines."
         case SyntaxError(text=str(line)) if line.lstrip().startswith("!"):
-            return no_processes(line)
-        case SyntaxError(text=str(line)) if line.lstrip().startswith("%"):
+            return table.why_not(line.lstrip("! "))
+        case SyntaxError(text=str(line)) if re.match(r"\s*%%(bash|sh|script)", line):
+            return table.why_not("")
+        case SyntaxError(text=str(line)) if line.lstrip().startswith("%%writefile"):
+            return "IPython's magics are not available. Use pathlib.Path(name).write_text(...)."
+        case SyntaxError(text=str(line)) if re.match(r"\s*%+time", line):
             return "IPython's magics are not available. To time code, use timeit."
+        case SyntaxError(text=str(line)) if line.lstrip().startswith("%"):
+            return "IPython's magics are not available. Write it in Python."
         case NameError(name=str(name)) if name in _USUAL_IMPORTS:
             return f"Add `import {_USUAL_IMPORTS[name]} as {name}`."
         case NameError(name=str(name)) if not program.in_session and _is_never_set(name):
@@ -124,12 +119,27 @@ def _is_never_set(name: str) -> bool:
     return name not in sys.stdlib_module_names and not re.search(assignment, call.program.code)
 
 
-def _for_module(name: str) -> str | None:
+def _package_being_imported(error: BaseException) -> str | None:
+    """The installed package whose import the error has stopped."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        if frame.f_code.co_filename.startswith(built_in.INSTALLED_PACKAGES):
+            is_importing = frame.f_code.co_name == "<module>"
+            return frame.f_globals["__name__"].partition(".")[0] if is_importing else None
+    return None
+
+
+def _cannot_run(package: str) -> str:
+    instead = door.ask("look_up_module", package)["alternative"] or "a built-in library"
+    return f"{package} cannot run in the sandbox, which lacks what it needs. Use {instead} instead."
+
+
+def _for_module(name: str, importer: str | None = None) -> str | None:
     package = name.partition(".")[0]
+    # What it declares has been installed with it, unless that is native code.
+    if importer and not door.ask("look_up_module", package)["package"]:
+        return _cannot_run(importer)
     if package == "cryptography":
         return "Only AES (CBC, ECB) and RC4 are here, to open PDFs. There are hashlib and hmac."
-    if _CONVERTS_OFFICE.match(package):
-        return _NO_CONVERSION
     is_part = package != name and package in sys.modules
     known = door.ask("look_up_module", name if is_part else package)
     if not is_part and (failures := packages.take_failures(package, known["alternative"])):
@@ -140,11 +150,7 @@ def _for_module(name: str) -> str | None:
         return None
     if known["package"] and packages.policy() != "off":  # A library wanted it.
         return "\n".join(packages.take_failures(known["package"])) or f"Add `import {package}`."
-    return f"{known['nearest']} {_how_to_install()}".lstrip()
-
-
-def _how_to_install() -> str:
-    return f"{_HOW_TO_INSTALL[packages.policy()]} {_BUILT_IN}"
+    return f"{known['nearest']} {_HOW_TO_INSTALL[packages.policy()]}".lstrip()
 
 
 def _for_font(error: BaseException) -> str | None:

@@ -9,10 +9,12 @@ from collections.abc import Iterator
 from types import CodeType
 from typing import Any
 
-from .desktop import int64, long_ranges, pip, word_size
+from .desktop import int64, long_ranges, word_size
+from .programs import pip, process, table
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
 _PIP = f"__import__('importlib').import_module({pip.__name__!r})"
+_PROCESS = f"__import__('importlib').import_module({process.__name__!r})"
 _NO_STATEMENT = re.compile(r"\s*(#.*|pass)?")
 _IDLE_MAGIC = re.compile(r"%(matplotlib|config|load_ext|reload_ext|autoreload|%capture)\b")
 # A stand-in for IPython itself would make libraries believe that they are in a notebook.
@@ -66,7 +68,7 @@ def _parse_leniently(text: str, filename: str) -> ast.Module:
             if not _translate_notebook_line(lines, (error.lineno or 0) - 1):
                 raise
         text = "\n".join(lines)
-        if all(line.startswith(_PIP) or _NO_STATEMENT.fullmatch(line) for line in lines):
+        if all(line.startswith(_PROCESS) or _NO_STATEMENT.fullmatch(line) for line in lines):
             text += f"\n{_PIP}.fail_if_anything_failed()"
 
 
@@ -85,8 +87,9 @@ def _translate_notebook_line(lines: list[str], index: int) -> bool:
     while lines[end - 1].endswith("\\") and end < len(lines):
         end += 1
     command = " ".join(line.removesuffix("\\").strip() for line in lines[index:end])
-    if pip.is_pip(shell_line := command.lstrip("!% ")):
-        statement = f"{_PIP}.run_notebook_line({shell_line!r})"
+    shell_line = command.lstrip("!% ")
+    if pip.is_pip(shell_line) or (command[:1] == "!" and table.begins_with_program(shell_line)):
+        statement = f"{_PROCESS}.run_notebook_line({shell_line!r})"
     elif _IDLE_MAGIC.match(command):
         statement = "pass"
     else:

@@ -14,7 +14,8 @@ from typing import Any, NoReturn
 
 from .. import advice
 from ..hooks import after_import, wrap
-from . import mapping, pip  # noqa: F401 (mapping registers its patch)
+from ..programs import process
+from . import mapping  # noqa: F401 (mapping registers its patch)
 
 _RECURSION_LIMIT = 5000
 _C_RECURSION_DEPTH = 7000  # about what the stack that the host grants can hold
@@ -28,21 +29,6 @@ def _exit(status: int) -> NoReturn:
     raise ImmediateExit(status)
 
 
-def _pip_only(arguments: object) -> str:
-    if not pip.is_pip(command := pip.command_of(arguments)):
-        raise OSError(advice.no_processes(command))
-    return command
-
-
-def _system(command: str) -> int:
-    return pip.run_and_print(_pip_only(command)) << 8
-
-
-def _start_process(process: Any, args: object, *_: object, **options: Any) -> None:
-    process.args = args
-    pip.finish_process(process, _pip_only(args), options)
-
-
 def _refuse_network(*args: object, **kwargs: object) -> NoReturn:
     raise OSError(errno.ENETUNREACH, advice.no_network())
 
@@ -52,7 +38,7 @@ def install() -> None:
     sys.setrecursionlimit(_RECURSION_LIMIT)
     builtins.exit = builtins.quit = sys.exit
     os._exit = _exit
-    os.system = _system
+    os.system = process.system
 
     @wrap(functools, "_lru_cache_wrapper")
     def cache_deeply(in_c: Callable, *args: Any) -> Any:
@@ -74,7 +60,12 @@ def _functools_in_python() -> ModuleType:
 
 @after_import("subprocess")
 def _patch_subprocess(subprocess: ModuleType) -> None:
-    subprocess.Popen.__init__ = _start_process
+    subprocess.Popen = process.Popen
+
+
+@after_import("shutil")
+def _patch_shutil(shutil: ModuleType) -> None:
+    shutil.which = process.which
 
 
 @after_import("socket")

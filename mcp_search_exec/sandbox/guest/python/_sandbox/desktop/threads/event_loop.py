@@ -4,7 +4,6 @@ from collections.abc import Callable, Coroutine
 from types import ModuleType
 from typing import Any, NoReturn
 
-from ... import advice
 from ...hooks import after_import, wrap
 from .scheduler import Deadlock, complete, until
 
@@ -54,7 +53,7 @@ def _patch_asyncio(asyncio: ModuleType) -> None:
             self._selector.woken = True
 
         async def _make_subprocess_transport(self, *args: object, **kwargs: object) -> NoReturn:
-            raise OSError(advice.no_processes(str(args[1])))
+            raise OSError("asyncio cannot start programs here. Use subprocess.run.")
 
     asyncio.EventLoop = asyncio.SelectorEventLoop = EventLoop
     asyncio.new_event_loop = asyncio.events.new_event_loop = EventLoop

@@ -1,16 +1,13 @@
 """pip's command line, as it is typed in a notebook or given to `subprocess`."""
 
-import io
-import os
 import re
 import shlex
-import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from .. import call
-from . import packages
+from ..desktop import packages
+from .program import ProgramError, Streams
 
 _INSTALLER = re.compile(
     r"(?:sudo )?(?:\S*(?:python[\d.]*(?:\.wasm)?|py|sys\.executable\}?) (?:-\S+ )*?-m )?"
@@ -35,17 +32,11 @@ _COMMAND = re.compile(r"""(?:'[^']*'|"[^"]*"|[^&|;])+""")
 _COMMENT = re.compile(r"\s#.*")
 # A shell would take the `>` of `a>=1` for a redirection, but nobody means that.
 _REDIRECTION = re.compile(r"\s+(?:\d|&)?>>?\s*(?:&\d|[^\s=\d]\S*)")
-_VARIABLE = re.compile(r"\$?\{(\w+)\}|\$(\w+)")
 _MAX_NESTED_FILES = 5
 
 
 class PipError(Exception):
     """A program that only installs packages has failed at that."""
-
-
-class Outcome(NamedTuple):
-    listing: str = ""
-    errors: Sequence[str] = ()
 
 
 def _split(line: str) -> list[str]:
@@ -61,8 +52,9 @@ def is_pip(command: str) -> bool:
     )
 
 
-def run(command: str) -> Outcome:
-    """Run a shell command that `is_pip`."""
+def main(program: str, arguments: list[str], streams: Streams) -> None:
+    """The one argument is a whole line that `is_pip`. The reply's notes say what was installed."""
+    (command,) = arguments
     lines: list[str] = []
     errors: list[str] = []
     for part in _split(command):
@@ -79,7 +71,10 @@ def run(command: str) -> Outcome:
         except (ValueError, OSError, re.PatternError) as error:
             errors.append(f"pip installed nothing: {error}")
             call.note(errors[-1])
-    return Outcome("".join(f"{line}\n" for line in lines), errors)
+    for line in lines:
+        streams.print(line)
+    if errors:
+        raise ProgramError("\n".join(f"ERROR: {error}" for error in errors))
 
 
 def _requirements(words: list[str], depth: int = 0) -> Iterator[str]:
@@ -114,50 +109,6 @@ def _list(names: list[str]) -> list[str]:
     return [f"{name}=={found[name]}" for name in sorted(found) if name in wanted or not wanted]
 
 
-def run_and_print(command: str) -> int:
-    """Gives the exit status. What was installed, or not, is told in the reply's notes."""
-    outcome = run(command)
-    print(outcome.listing, end="")
-    return 1 if outcome.errors else 0
-
-
-def run_notebook_line(command: str) -> None:
-    frame = sys._getframe(1)
-    variables = {**frame.f_globals, **frame.f_locals}
-    run_and_print(_VARIABLE.sub(lambda m: str(variables.get(m[1] or m[2], m[0])), command))
-
-
 def fail_if_anything_failed() -> None:
     if failures := packages.take_failures():
         raise PipError("\n".join(failures))
-
-
-def command_of(arguments: Any) -> str:
-    """The command line of `subprocess.Popen`'s first argument."""
-    if isinstance(arguments, str | bytes | os.PathLike):
-        return os.fsdecode(arguments)
-    return shlex.join(map(os.fsdecode, arguments))
-
-
-def finish_process(process: Any, command: str, options: dict[str, Any]) -> None:
-    """Make a `subprocess.Popen` one in which pip has run and exited."""
-    from subprocess import PIPE, STDOUT
-
-    outcome = run(command)
-    errors = "".join(f"ERROR: {error}\n" for error in outcome.errors)
-    is_text = any(
-        options.get(name) for name in ("text", "encoding", "universal_newlines", "errors")
-    )
-    texts = {
-        "stdout": outcome.listing + errors * (options.get("stderr") == STDOUT),
-        "stderr": errors,
-    }
-    for name, text in texts.items():
-        pipe = io.StringIO(text) if is_text else io.BytesIO(text.encode())
-        setattr(process, name, pipe if options.get(name) == PIPE else None)
-    if options.get("stdout") is None:
-        print(outcome.listing, end="")
-    pipes = process.stdout, process.stderr
-    process.communicate = lambda *_, **__: tuple(pipe and pipe.read() for pipe in pipes)
-    process.wait = process.poll = lambda *_, **__: process.returncode
-    process.stdin, process.pid, process.returncode = None, 0, 1 if errors else 0
