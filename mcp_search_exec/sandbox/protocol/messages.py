@@ -72,6 +72,7 @@ class Job(NamedTuple):
     disk_mb: int
     map_snapshot: bool
     scratch: str  # the user's own temporary folder, which holds `folder`
+    input_bytes: int = 0  # what input files may take on top of `disk_mb`
 
     @classmethod
     def from_json(cls, fields: list[Any]) -> Job:

@@ -52,7 +52,7 @@ def harvest(
             "zip them to hand over more."
         )
     gathered.files = written = [path for path in paths[:MAX_FILES_KEPT] if _is_file(tree, path)]
-    whole = [path for path in written if path not in cut_short]
+    whole = [path for path in written if tree.written[path] and path not in cut_short]
     gathered.notes += _note_unfinished(tree, whole, machine.descriptors.being_written())
     workbooks = [path for path in whole if path.lower().endswith(_WORKBOOK_SUFFIXES)]
     deadline = machine.deadline + _WORKBOOKS_EXTRA_S
@@ -92,7 +92,8 @@ def _note_unfinished(tree: Tree, paths: list[str], still_open: set[str]) -> list
 
 def _add_pictures(gathered: Harvest, tree: Tree, outcome: Outcome, deadline: float) -> None:
     shown = {tree.absolute(path) for path in outcome.shown_files if path}
-    paths = [p for p in gathered.files if p.lower().endswith(_PICTURE_SUFFIXES) and p not in shown]
+    changed = [path for path in gathered.files if tree.written.get(path) and path not in shown]
+    paths = [path for path in changed if path.lower().endswith(_PICTURE_SUFFIXES)]
     pictures = [image.data for image in outcome.images]
     count = len(pictures) + len(paths)
     for path in paths:

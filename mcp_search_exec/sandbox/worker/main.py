@@ -98,7 +98,7 @@ class _Worker:
         machine, program = resumed.machine, job.program
         machine.stdin = io.BytesIO(program.stdin.encode("utf-8", "replace"))
         machine.stdout, machine.stderr = Capture(program.max_chars), Capture(program.max_chars)
-        machine.files.begin_call(job.disk_mb << 20, machine.descriptors.stats)
+        machine.files.begin_call(job.disk_mb << 20, machine.descriptors.stats, job.input_bytes)
         self._watcher.begin(machine, job.timeout_s)
         machine.ask_web = partial(self._ask_web, machine, program.why_no_web)
         machine.ask_installer = partial(self._ask_installer, machine)

@@ -23,6 +23,11 @@ def final_report(
     notes = [*resumed.notes, *gathered.notes]
     if machine.files.filled_disk:
         notes.append(f"The disk limit of {job.disk_mb} MB was reached (MCP_SEARCH_EXEC_DISK_MB).")
+    if machine.files.filled_host_disk:
+        notes.append(
+            "The computer's own disk is full, so a file could not be written. Remove files that "
+            "are no longer needed, or ask the user to free some space."
+        )
     notes += [
         f"{mount} is unavailable: its folder has been moved, its drive is not connected, or "
         "access to it is denied. Ask the user to check it."

@@ -1,7 +1,7 @@
 """Reads large files and lists folders without wasmtime, which gives each step to another thread.
 
 This is only a faster way to what wasmtime has already opened. It follows no link at all, and
-wherever it gives None, wasmtime does the work.
+wherever it fails in a mount, wasmtime does the work.
 """
 
 from __future__ import annotations
@@ -28,10 +28,10 @@ def open_same_file(folder: Path, path: str, opened: Stat) -> BinaryIO | None:
     return None
 
 
-def list_folder(folder: Path, path: str) -> dict[str, Kind] | None:
-    with suppress(OSError, ValueError), scan_within(folder, path) as entries:
+def list_folder(folder: Path, path: str) -> dict[str, Kind]:
+    """Raises OSError or ValueError."""
+    with scan_within(folder, path) as entries:
         return {_readable(entry.name): _kind(entry) for entry in entries}
-    return None
 
 
 def _readable(name: str) -> str:

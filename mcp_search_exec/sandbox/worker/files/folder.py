@@ -1,4 +1,4 @@
-"""A folder of the host, as a volume.
+"""A folder that the user lends, as a volume.
 
 Every path of a guest's goes to wasmtime's WASI, which keeps `..` and links from leading out of the
 folder, without races. WASI can be called only from wasm, so each folder has an instance of a tiny
@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import functools
 import struct
-from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,7 +18,7 @@ import wasmtime
 from ..wasm import Instance, LinkedModule, new_engine
 from . import direct
 from .names import host_misreads
-from .volume import Errno, FileError, Handle, Kind, Mode, Stat, Volume
+from .volume import Errno, FileError, Handle, HostFolder, Kind, Mode, Stat
 
 # The WASI functions that we use, with their parameters: i for i32, I for i64.
 _CALLS = {
@@ -138,13 +138,12 @@ class _LargeFile(_OpenFile):
         super().close()
 
 
-class Folder(Volume):
-    """Nothing is opened, and no folder in `create` is made, until a guest first looks inside."""
+class LentFolder(HostFolder):
+    """Nothing is opened until a guest first looks inside."""
 
-    def __init__(self, at: str, *, writable: bool, create: Sequence[str] = ()) -> None:
+    def __init__(self, at: str, *, writable: bool) -> None:
         self._at = at
         self.writable = writable
-        self._create = create
         self._opened: _Wasi | None = None
         self._readers: set[BinaryIO] = set()
         self.available = True
@@ -162,8 +161,6 @@ class Folder(Volume):
                 raise FileError(Errno.ENODEV)
             config = wasmtime.WasiConfig()
             try:
-                for name in self._create:
-                    (self.path / name).mkdir(parents=True, exist_ok=True)
                 config.preopen_dir(str(self.path), "/", self.writable)
             except (OSError, wasmtime.WasmtimeError) as error:
                 self.was_missed = True
@@ -193,8 +190,8 @@ class Folder(Volume):
         folder = self.open(path, Mode(directory=True))
         entries, cookie, used = {}, 0, _BUFFER_BYTES
         try:
-            if (listed := direct.list_folder(self.path, path)) is not None:
-                return listed
+            with suppress(OSError, ValueError):
+                return direct.list_folder(self.path, path)
             while used == _BUFFER_BYTES:
                 used = self._wasi.run(
                     "fd_readdir", folder.descriptor, _BUFFER, _BUFFER_BYTES, cookie, _RESULT
@@ -231,7 +228,6 @@ class Folder(Volume):
         self._wasi.run("path_filestat_set_times", *place, accessed_ns, modified_ns, flags)
 
     def close(self) -> None:
-        """Closes its open files too. It is opened anew if it is used again."""
         while self._readers:
             self._readers.pop().close()
         if self._opened:

@@ -10,12 +10,13 @@ from contextlib import closing, suppress
 from mcp_search_exec.folders import ENTRY_BYTES, folder_bytes
 
 from ...protocol.messages import Mount
-from .folder import MAX_PATH_BYTES, Folder
+from .folder import MAX_PATH_BYTES, LentFolder
 from .host_paths import HOSTED_FOLDERS, HostPaths
 from .library import OpenFile, children, fixed_stat
 from .names import host_misreads, is_guarded
+from .own_folder import OwnFolder
 from .quota import Quota
-from .volume import Errno, FileError, Handle, Kind, Mode, Stat, Volume
+from .volume import Errno, FileError, Handle, HostFolder, Kind, Mode, Stat, Volume
 
 WORK = "/work"
 TMP = "/tmp"
@@ -28,7 +29,11 @@ def absolute(path: str, base: str = WORK) -> str:
     """`..` is resolved by name alone, so it stops at the guest's root."""
     if not path:
         raise FileError(Errno.ENOENT)
-    return "/" + posixpath.normpath(posixpath.join(base, path)).lstrip("/")
+    if path[0] != "/":
+        path = f"{base.rstrip('/')}/{path}"
+    if "//" in path or "/." in path or path[-1] == "/":  # Most paths need none of this.
+        return "/" + posixpath.normpath(path).lstrip("/")
+    return path
 
 
 def is_own(path: str) -> bool:
@@ -55,7 +60,7 @@ class _Scaffold(Volume):
         return OpenFile(io.BytesIO(), self.stat(path))
 
     def list(self, path: str) -> dict[str, Kind]:
-        ends = (at + "/" * isinstance(volume, Folder) for at, volume in self._volumes.items())
+        ends = (at + "/" * isinstance(volume, HostFolder) for at, volume in self._volumes.items())
         folder = path.rstrip("/") + "/"
         if found := children(ends, folder) or children((f"{at}/" for at in HOSTED_FOLDERS), folder):
             return found
@@ -67,21 +72,23 @@ class Tree:
 
     def __init__(self, library: Mapping[str, Volume]) -> None:
         self._volumes = dict(library)
-        self._own: Folder | None = None
-        self._mounts: dict[str, Folder] = {}
+        self._own: OwnFolder | None = None
+        self._mounts: dict[str, LentFolder] = {}
         self._host_paths = HostPaths((), ())
         self._own_quota = self._mount_quota = Quota(0)
         self._open_files: Callable[[], Sequence[Stat]] = tuple
-        self.written: dict[str, None] = {}  # the files that this call changed, in order
-        self.refused_growth: set[str] = set()  # those of them that met the disk limit
+        # The files that this call changed, in order. False for one whose folder was only renamed.
+        self.written: dict[str, bool] = {}
+        self.refused_growth: set[str] = set()  # those of them that could not be written whole
+        self.filled_host_disk = False
         self.refused_name = False  # whether it tried to write under one that the host cannot take
 
     def attach(self, folder: str, mounts: Sequence[Mount]) -> None:
         """Add the sandbox's private folder, and those that the user lends."""
-        self._own = Folder(folder, writable=True, create=("work", "tmp"))
+        self._own = OwnFolder(folder)
         self._volumes[WORK] = self._volumes[TMP] = self._own
         for mount in mounts:
-            lent = Folder(mount.folder, writable=mount.writable)
+            lent = LentFolder(mount.folder, writable=mount.writable)
             lent.available = mount.available
             self._volumes[mount.guest_path] = self._mounts[mount.guest_path] = lent
         self._host_paths = HostPaths(mounts, self._volumes)
@@ -104,14 +111,20 @@ class Tree:
             folder.close()
             folder.was_missed = False
 
-    def begin_call(self, disk_bytes: int, open_files: Callable[[], Sequence[Stat]]) -> None:
+    def begin_call(
+        self, disk_bytes: int, open_files: Callable[[], Sequence[Stat]], input_bytes: int = 0
+    ) -> None:
+        """`input_bytes` is room in /work on top of the limit."""
+        own_bytes = disk_bytes + input_bytes
+
         def measure() -> int:
             nameless = sum(stat.size for stat in open_files() if not stat.links)
-            return nameless + (folder_bytes(self._own.path, disk_bytes) if self._own else 0)
+            return nameless + (folder_bytes(self._own.at, own_bytes) if self._own else 0)
 
         self._open_files = open_files
-        self._own_quota, self._mount_quota = Quota(disk_bytes, measure), Quota(disk_bytes)
+        self._own_quota, self._mount_quota = Quota(own_bytes, measure), Quota(disk_bytes)
         self.written, self.refused_growth, self.refused_name = {}, set(), False
+        self.filled_host_disk = False
 
     @property
     def filled_disk(self) -> bool:
@@ -129,14 +142,13 @@ class Tree:
         # /work and /tmp are parts of one folder, so that files can be moved between them.
         return volume, path[1:] if volume is self._own else path[len(root) + 1 :] or "."
 
-    def _locate_writable(self, path: str) -> tuple[Folder, str]:
+    def _locate_writable(self, path: str) -> tuple[HostFolder, str]:
+        path = self.absolute(path)
         volume, inner = self._locate(path)
-        if not (isinstance(volume, Folder) and volume.writable):
-            self.stat(
-                posixpath.dirname(self.absolute(path))
-            )  # A missing parent is the better reason.
+        if not (isinstance(volume, HostFolder) and volume.writable):
+            self.stat(posixpath.dirname(path))  # A missing parent is the better reason.
             raise FileError(Errno.EROFS)
-        _check_length(self.absolute(path))
+        _check_length(path)
         if host_misreads(inner):
             self.refused_name = True
             raise FileError(Errno.EINVAL)
@@ -144,7 +156,7 @@ class Tree:
             raise FileError(Errno.EACCES)
         return volume, inner
 
-    def _locate_movable(self, path: str) -> tuple[Folder, str]:
+    def _locate_movable(self, path: str) -> tuple[HostFolder, str]:
         if self.absolute(path) in self._volumes:
             raise FileError(Errno.EBUSY)
         return self._locate_writable(path)
@@ -171,16 +183,24 @@ class Tree:
 
     def open(self, path: str, mode: Mode) -> Handle:
         volume, inner = self._locate_writable(path) if mode.changes else self._locate(path)
-        creating = mode.create and not self.exists(path)
+        if not (mode.create or mode.truncate):
+            return volume.open(inner, mode)
+        try:
+            freed, creating = volume.stat(inner, follow_links=False).size, False
+        except FileError:
+            freed, creating = 0, mode.create
         if not (creating or mode.truncate):
             return volume.open(inner, mode)
         path = self.absolute(path)
-        freed = 0 if creating else self.stat(path).size
         self._quota(path).charge(ENTRY_BYTES * creating)
-        handle = volume.open(inner, mode)
+        try:
+            handle = volume.open(inner, mode)
+        except FileError as error:
+            self.filled_host_disk |= error.errno is Errno.ENOSPC
+            raise
         self._quota(path).refund(freed)
         self.refused_growth.discard(path)
-        self.written[path] = None
+        self.written[path] = True
         return handle
 
     def read(self, path: str, max_bytes: int) -> bytes:
@@ -203,8 +223,13 @@ class Tree:
     def write_at(self, handle: Handle, path: str, offset: int, data: memoryview) -> None:
         self._grow(handle, path, offset + len(data))
         done = 0
-        while done < len(data):
-            done += handle.write(offset + done, data[done:])
+        try:
+            while done < len(data):
+                done += handle.write(offset + done, data[done:])
+        except FileError as error:
+            self.refused_growth.add(path)
+            self.filled_host_disk |= error.errno is Errno.ENOSPC
+            raise
 
     def resize(self, handle: Handle, path: str, size: int) -> None:
         freed = -self._grow(handle, path, size)
@@ -220,7 +245,7 @@ class Tree:
             self.refused_growth.add(path)
             raise
         if stat.links:
-            self.written[path] = None
+            self.written[path] = True
         return size - stat.size
 
     def make_directory(self, path: str) -> None:
@@ -254,10 +279,13 @@ class Tree:
                 raise FileError(Errno.EPERM)
         folder.rename(source, target)
         for below, its_kind in moved:
-            was_written = old + below in self.written
-            self.written.pop(old + below, None)
-            if its_kind is Kind.FILE and (was_written or not below):
-                self.written[new + below] = None
+            was_written = self.written.pop(old + below, False)
+            # The user's copy of /work needs the files under their new names. A mount has them.
+            if its_kind is Kind.FILE and (was_written or not below or is_own(new)):
+                self.written[new + below] = was_written or not below
+            self.refused_growth.discard(new + below)
+            if old + below in self.refused_growth:
+                self.refused_growth.add(new + below)
 
     def _walk(self, folder: str) -> Iterator[tuple[str, Kind]]:
         """Everything below a folder, each as the rest of its path."""
@@ -275,5 +303,5 @@ class Tree:
 
     def close(self) -> None:
         for volume in self._volumes.values():
-            if isinstance(volume, Folder):
+            if isinstance(volume, HostFolder):
                 volume.close()

@@ -107,7 +107,7 @@ class Handle:
 
 
 class Volume:
-    """Reading is all that every volume offers; `Folder` adds changes."""
+    """Reading is all that every volume offers; `HostFolder` adds changes."""
 
     def stat(self, path: str, follow_links: bool = True) -> Stat:
         raise NotImplementedError
@@ -121,3 +121,24 @@ class Volume:
     def read_link(self, path: str) -> bytes:
         self.stat(path)
         raise FileError(Errno.EINVAL)
+
+
+class HostFolder(Volume):
+    """A folder on the host's disk."""
+
+    writable: bool
+
+    def make_directory(self, path: str) -> None:
+        raise NotImplementedError
+
+    def remove(self, path: str, *, directory: bool) -> None:
+        raise NotImplementedError
+
+    def rename(self, old: str, new: str) -> None:
+        raise NotImplementedError
+
+    def set_times(self, path: str, accessed_ns: int, modified_ns: int, flags: int) -> None:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """Closes its open files too. It is opened anew if it is used again."""
