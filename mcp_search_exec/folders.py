@@ -156,10 +156,3 @@ def parent_within(folder: Path, relative: str) -> Iterator[tuple[int | None, str
         yield parent, parts[-1]
     finally:
         os.close(parent)
-
-
-def rename_within(folder: Path, relative: str, new_name: str) -> None:
-    """Give a file below `folder` another name beside it, replacing any file of that name."""
-    with parent_within(folder, relative) as (parent, name):
-        target = PurePath(name).with_name(new_name)
-        os.replace(name, target, src_dir_fd=parent, dst_dir_fd=parent)

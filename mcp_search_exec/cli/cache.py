@@ -21,7 +21,8 @@ from ..sandbox.packages.store import Store as PackageStore
 from ..services import open_stores
 from ..settings import APP_NAME, KEPT_SESSIONS, PREFIX, Settings
 from ..text import describe_size
-from ..userfiles.outputs import default_output_dir, written_by_server
+from ..userfiles.outputs import clear as clear_outputs
+from ..userfiles.outputs import default_output_dir
 from .one_call import to_json
 from .startup import load_settings
 
@@ -76,6 +77,7 @@ def clear(everything: bool, packages: bool) -> None:
         click.echo("Removed the cache and the prepared sandbox.")
         if (outputs := default_output_dir()).exists():
             click.echo(f"Your own files in {outputs} were kept.")
+            click.echo("So was any that this server cannot show to be its own and unchanged.")
         else:
             click.echo("Removed the default output folder.")
         if (sessions := settings.session_dir or Path(KEPT_SESSIONS).expanduser()).exists():
@@ -108,18 +110,19 @@ def _remove_everything(settings: Settings) -> None:
     root = default_output_dir()
     chosen = settings.output_dir
     was_chosen = isinstance(chosen, Path) and chosen.resolve() == root.resolve()
-    outputs = [] if was_chosen else written_by_server(root)
-    folders = {path for file in outputs for path in file.parents if path.is_relative_to(root)}
-    emptied = [*sorted(folders, reverse=True), root, root.parent]
+    if not was_chosen:
+        try:
+            clear_outputs(root)
+        except OSError as error:
+            raise ToolError(f"Could not empty {root} ({error}). Try again.") from error
     packages = PackageStore(settings.cache_dir)
     ours = [
         *SqliteStore(settings.cache_dir).files,
         *cached_files(settings.cache_dir),
         *packages.entries(),
-        *outputs,
     ]
     default_cache = platformdirs.user_cache_path(APP_NAME, appauthor=False)
-    _remove(ours, then_if_empty=[sandbox, packages.folder, default_cache, *emptied])
+    _remove(ours, then_if_empty=[sandbox, packages.folder, default_cache, root.parent])
 
 
 def _remove(ours: list[Path], then_if_empty: Sequence[Path] = ()) -> None:

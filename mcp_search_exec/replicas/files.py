@@ -1,7 +1,8 @@
 """Users' outputs and uploads on Redis, so that a link works on every replica.
 
-A user's index is a hash from each file's name to its size and time. A file is a hash of numbered
-pieces. Both last as long as a link.
+A user's index is a hash from each file's name to its size, time and source. Beside it are the
+names sorted by rank and by time, and their total size, so that no call has to read the whole index.
+A file is a hash of numbered pieces. All of it lasts as long as a link.
 """
 
 from __future__ import annotations
@@ -14,9 +15,11 @@ from typing import Any, BinaryIO
 
 import anyio
 
+from ..folders import ENTRY_BYTES
+from ..userfiles import retention
 from ..userfiles.links import LIFE_S
 from ..userfiles.outputs import MirrorError
-from ..userfiles.retention import Output, choose_removals
+from ..userfiles.retention import Output, SessionId
 from .link import NAMESPACE, Argument, Link, RedisDownError
 
 _PIECE_BYTES = 1 << 20
@@ -29,7 +32,47 @@ return redis.call('GET', KEYS[1])
 _SET = "redis.call('HSET', KEYS[1], ARGV[1], ARGV[2]) redis.call('EXPIRE', KEYS[1], ARGV[3])"
 _GET = "return redis.call('HGET', KEYS[1], ARGV[1])"
 _ALL = "return redis.call('HGETALL', KEYS[1])"
-_REMOVE = "redis.call('HDEL', KEYS[1], ARGV[1]) redis.call('UNLINK', KEYS[2])"
+# The next three take the keys of `_index_keys`.
+_ADD = f"""
+local index, ranks, times, total, session = unpack(KEYS)
+local name, entry, size, rank, time, source = unpack(ARGV)
+if redis.call('HSETNX', index, name, entry) == 0 then return end
+redis.call('INCRBY', total, size + {ENTRY_BYTES})
+redis.call('ZADD', ranks, rank, name)
+redis.call('ZADD', times, time, name)
+if session then
+  local older = redis.call('HGET', session, 'wrote ' .. source)
+  local older_entry = older and redis.call('HGET', index, older)
+  if older_entry then redis.call('ZADD', ranks, -1 - older_entry:match('%d+'), older) end
+  redis.call('HSET', session, 'wrote ' .. source, name)
+end
+for _, key in ipairs(KEYS) do redis.call('EXPIRE', key, {LIFE_S}) end
+"""
+_NEXT_TO_GO = """
+local index, ranks, times, total = unpack(KEYS)
+local expired_before, max_bytes, newest_call = unpack(ARGV)
+local name = redis.call('ZRANGEBYSCORE', times, 0, expired_before, 'LIMIT', 0, 1)[1]
+if not name and tonumber(redis.call('GET', total) or 0) > tonumber(max_bytes) then
+  local at = 0
+  repeat
+    name, at = redis.call('ZRANGE', ranks, at, at)[1], at + 1
+  until not name or name:sub(1, #newest_call) ~= newest_call
+end
+return name and {name, redis.call('HGET', index, name) or '0 0'}
+"""
+_REMOVE = f"""
+local index, ranks, times, total, pieces = unpack(KEYS)
+local name, size = unpack(ARGV)
+if redis.call('HDEL', index, name) == 1 then redis.call('DECRBY', total, size + {ENTRY_BYTES}) end
+redis.call('ZREM', ranks, name)
+redis.call('ZREM', times, name)
+redis.call('UNLINK', pieces)
+"""
+_HOLD = f"""
+if redis.call('HGET', KEYS[1], 'origin') ~= ARGV[1] then redis.call('DEL', KEYS[1]) end
+redis.call('HSET', KEYS[1], 'origin', unpack(ARGV))
+redis.call('EXPIRE', KEYS[1], {LIFE_S})
+"""
 
 
 class RedisFiles:
@@ -46,13 +89,27 @@ class RedisFiles:
         key = f"{NAMESPACE}link-key"
         return bytes(await self._run(_KEY, [key], secrets.token_bytes(32), LIFE_S))
 
-    async def put(self, owner: str, name: str, source: BinaryIO) -> None:
+    async def put(
+        self, owner: str, output: Output, content: BinaryIO, session: SessionId | None
+    ) -> None:
         for number in itertools.count():
-            piece = await anyio.to_thread.run_sync(source.read, _PIECE_BYTES)
+            piece = await anyio.to_thread.run_sync(content.read, _PIECE_BYTES)
             if not piece:
                 break
-            await self._run(_SET, [_pieces(owner, name)], number, piece, LIFE_S)
-        await self._run(_SET, [_index(owner)], name, f"{source.tell()} {time.time()}", LIFE_S)
+            await self._run(_SET, [_pieces(owner, output.name)], number, piece, LIFE_S)
+        name, size, modified, source = output
+        keys = _index_keys(owner) + ([_session(owner, session.name)] if session else [])
+        entry = f"{size} {modified} {source}"
+        await self._run(_ADD, keys, name, entry, size, output.rank, modified, source)
+
+    async def hold(self, owner: str, session: SessionId, held: dict[str, str | None]) -> None:
+        fields = (part for path, name in held.items() for part in (f"has {path}", name or ""))
+        await self._run(_HOLD, [_session(owner, session.name)], session.origin, *fields)
+
+    async def held(self, owner: str, session: str, path: str) -> Output | None:
+        name = await self._run(_GET, [_session(owner, session)], f"has {path}")
+        entry = name and await self._run(_GET, [_index(owner)], name)
+        return _read_entry(name.decode(), entry) if entry else None
 
     async def get(self, owner: str, name: str, target: BinaryIO) -> bool:
         entry = await self._run(_GET, [_index(owner)], name)
@@ -67,24 +124,32 @@ class RedisFiles:
         return True
 
     async def outputs(self, owner: str) -> list[Output]:
-        return [output for output in await self._indexed(owner) if not _has_expired(output)]
-
-    async def _indexed(self, owner: str) -> list[Output]:
         index = await self._run(_ALL, [_index(owner)])
         pairs = zip(index[::2], index[1::2], strict=True)
-        return [_read_entry(name.decode(), entry) for name, entry in pairs]
+        outputs = (_read_entry(name.decode(), entry) for name, entry in pairs)
+        return [output for output in outputs if output.modified > time.time() - LIFE_S]
 
     async def prune(self, owner: str, newest_call: str) -> list[Output]:
-        indexed = await self._indexed(owner)
-        expired = set(filter(_has_expired, indexed))
-        replaced, oldest = choose_removals(set(indexed) - expired, newest_call)
-        for output in (*expired, *replaced, *oldest):
-            await self._run(_REMOVE, [_index(owner), _pieces(owner, output.name)], output.name)
-        return oldest
+        removed, keys, expired_before = [], _index_keys(owner), time.time() - LIFE_S
+        limits = expired_before, retention.MAX_BYTES, newest_call
+        while found := await self._run(_NEXT_TO_GO, keys, *limits):
+            output = _read_entry(found[0].decode(), found[1])
+            await self._run(_REMOVE, [*keys, _pieces(owner, output.name)], output.name, output.size)
+            if output.modified > expired_before:
+                removed.append(output)
+        return removed
 
 
 def _index(owner: str) -> str:
     return f"{NAMESPACE}outputs:{owner}"
+
+
+def _index_keys(owner: str) -> list[str]:
+    return [_index(owner) + part for part in ("", ":ranks", ":times", ":total")]
+
+
+def _session(owner: str, session: str) -> str:
+    return f"{_index(owner)}:held:{hashlib.sha256(session.encode()).hexdigest()[:32]}"
 
 
 def _pieces(owner: str, name: str) -> str:
@@ -92,9 +157,5 @@ def _pieces(owner: str, name: str) -> str:
 
 
 def _read_entry(name: str, entry: bytes) -> Output:
-    size, modified = entry.split()
-    return Output(name, int(size), float(modified))
-
-
-def _has_expired(output: Output) -> bool:
-    return time.time() > output.modified + LIFE_S
+    size, modified, *source = entry.decode().split(" ", 2)
+    return Output(name, int(size), float(modified), *source)

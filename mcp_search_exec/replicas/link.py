@@ -24,6 +24,10 @@ class RedisDownError(OSError):
     """Redis cannot be reached, or refused the command. The message holds no password."""
 
 
+class RedisRefusedError(RedisDownError):
+    """Redis answered with an error, so trying again is of no use."""
+
+
 class Link:
     def __init__(self, url: str) -> None:
         try:
@@ -67,7 +71,7 @@ class Link:
             reply = await self._redis.execute_command(*words)  # type: ignore[no-untyped-call]
         except ResponseError as error:
             logger.warning("Redis refused a command: %s", error)
-            raise RedisDownError("Redis refused a command; see the server's log") from error
+            raise RedisRefusedError("Redis refused a command; see the server's log") from error
         except (RedisError, OSError) as error:
             if not self._fault:
                 logger.warning("Redis cannot be reached: %s", error)

@@ -18,7 +18,8 @@ from ..processes.pool import PooledWorker
 from ..settings import PREFIX, Settings
 from ..userfiles.delivery import Delivery, Written, deliver
 from ..userfiles.outputs import Outputs
-from ..userfiles.placing import place
+from ..userfiles.placing import input_bytes, place
+from ..userfiles.retention import SessionId
 from .background.board import Board
 from .background.notices import Status
 from .background.places import Places
@@ -162,15 +163,15 @@ class Call:
         self._job = job._replace(timeout_s=min(job.timeout_s, left_s))
 
     async def _place_inputs(self) -> None:
-        if not self._request.inputs:
-            return
-        folder = Path(self._job.folder)
-        if self._session is None:
-            self._held.push_async_callback(remove_folder, folder)
-        note = await anyio.to_thread.run_sync(
-            place, self._request.inputs, folder, self._job.disk_mb << 20
-        )
-        self._notes.insert(0, note)
+        folder, disk_bytes = self._job.folder, self._job.disk_mb << 20
+        placed = self._session.inputs if self._session else {}
+        if inputs := self._request.inputs:
+            if self._session is None:
+                self._held.push_async_callback(remove_folder, Path(folder))
+            note = await anyio.to_thread.run_sync(place, inputs, Path(folder), disk_bytes, placed)
+            self._notes.insert(0, note)
+        if placed:
+            self._job = self._job._replace(input_bytes=input_bytes(placed, disk_bytes))
 
     async def _start_in_background(self, reply_at: float) -> Result:
         """Give the code its full time from now, and answer with what it does at first."""
@@ -277,14 +278,15 @@ class Call:
         return f"Timed out: stopped at the time limit of {request.timeout_s:g} s. {advice}"
 
     async def _deliver(self, report: Report) -> Delivery:
-        delivery = Delivery()
-        if not report.files:
+        delivery, session, inputs = Delivery(), self._session, self._request.inputs
+        if not (report.files or inputs or self._shared.outputs.untold):
             return delivery
         folder = Path(self._job.folder)
-        if self._session is None:
+        if session is None and report.files:
             self._held.push_async_callback(remove_folder, folder)
         mounts = {mount.guest_path: mount.folder for mount in self._job.mounts}
-        written = Written(folder, report.files, report.incomplete, self._request.session, mounts)
+        session_id = session and SessionId(session.name, session.origin)
+        written = Written(folder, report.files, report.incomplete, session_id, inputs, mounts)
         # The code has run, so a cancellation must not keep its turn from being recorded.
         with anyio.CancelScope(shield=True):
             delivery = await deliver(self._shared.outputs, self._caller, written)

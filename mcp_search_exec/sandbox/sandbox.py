@@ -33,7 +33,7 @@ from .request import Clearance, Request, Result
 from .scratch import Scratch
 from .sessions.directory import SessionDirectory
 from .sessions.local import LocalSessions
-from .sessions.persistent import LastingSessions, Storage
+from .sessions.persistent import PersistentSessions, Storage
 from .sessions.session import SessionStore, keep_expiring
 from .workers import Workers
 
@@ -64,7 +64,7 @@ class Sandbox:
         if shared is None and settings.session_dir:
             shared = SessionDirectory(settings.session_dir, settings)
         if shared:
-            self._sessions = LastingSessions(shared, self._sessions)
+            self._sessions = PersistentSessions(shared, self._sessions)
         self._calls: Counter[str] = Counter()
         self._tasks = Background()
         self._preparations = {

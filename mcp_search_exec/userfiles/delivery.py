@@ -11,10 +11,14 @@ import anyio
 from ..caller import Caller
 from ..folders import open_within
 from ..settings import PREFIX
-from ..text import describe_size, name_some, shorten
+from ..text import name_some, shorten
 from . import retention
+from .inputs import Input
+from .manifest import Entry
 from .names import inert
 from .outputs import MirrorError, Outputs, owner_of
+from .placing import names_in_work
+from .retention import SessionId
 
 _OWN_FOLDERS = ("/work/", "/tmp/")
 
@@ -26,7 +30,8 @@ class Written:
     folder: Path  # holds the sandbox's `work` and `tmp`
     paths: Sequence[str]
     incomplete: Collection[str]
-    session: str | None
+    session: SessionId | None
+    inputs: Sequence[Input]  # what was put in /work before the code ran
     mounts: Mapping[str, str]  # each one's folder on the host, by its path in the sandbox
 
 
@@ -39,26 +44,36 @@ class Delivery:
 
 async def deliver(outputs: Outputs, caller: Caller, written: Written) -> Delivery:
     """Never raises for a file that cannot be delivered: the code ran, so a note says it."""
-    delivery = Delivery()
-    saved = await anyio.to_thread.run_sync(_copy, outputs, caller, written, delivery)
-    if not saved:
+    owner = owner_of(caller)
+    delivery = Delivery(notes=outputs.untold.pop(owner, []))
+    if not (written.paths or (written.inputs and written.session)):
         return delivery
+    saved = await anyio.to_thread.run_sync(_copy, outputs, caller, written, delivery)
+    if outputs.root is None:
+        return delivery
+    # What an input replaced is no longer the session's, even where the input is not an output.
+    given = zip(names_in_work(written.inputs), written.inputs, strict=True)
+    held = {name: file.output for name, file in given}
+    held |= {output.path: output.name for output, *_ in saved}
     try:
-        if removed := await outputs.publish(owner_of(caller), saved):
-            delivery.notes.append(
-                f"Outputs are kept up to {describe_size(retention.MAX_BYTES)} and "
-                f"{retention.MAX_CALLS} calls, so the oldest were removed: "
-                f"{name_some([output.name for output in removed])}."
-            )
-        if caller.origin is not None:
-            delivery.links = await outputs.links(caller, saved)
+        if saved and caller.origin is not None:
+            paths = [outputs.folder(owner) / output.name for output, *_ in saved]
+            delivery.links = await outputs.links(caller, paths)
+        await outputs.publish(owner, saved, written.session, held)
+        if saved:
+            delivery.notes += await outputs.keep_within_quota(caller, saved[0].output.call)
     except (MirrorError, OSError) as error:
-        delivery.notes.append(f"No download links could be made ({error}). Write the files again.")
+        if caller.origin is None:
+            delivery.notes.append(f"The files are saved, but not counted in the quota ({error}).")
+        elif saved:
+            delivery.links = []
+            note = f"No download links could be made ({error}). Write the files again."
+            delivery.notes.append(note)
     return delivery
 
 
-def _copy(outputs: Outputs, caller: Caller, written: Written, delivery: Delivery) -> list[Path]:
-    call = retention.new_call_name(written.session)
+def _copy(outputs: Outputs, caller: Caller, written: Written, delivery: Delivery) -> list[Entry]:
+    owner, call = owner_of(caller), retention.new_call_name()
     # A path on the server is of use to a remote caller only where someone chose that folder.
     shows_copies = caller.origin is None or outputs.root_was_chosen
     saved, failures, renamed = [], [], []
@@ -72,15 +87,17 @@ def _copy(outputs: Outputs, caller: Caller, written: Written, delivery: Delivery
             name = inert(given)
             if name != given:
                 renamed.append(f"{given} is {name}")
-            if path in written.incomplete:
-                name += ".incomplete"
+            # Part of the source too, so that it does not count as a newer version of a whole file.
+            suffix = ".incomplete" if path in written.incomplete else ""
             try:
-                with open_within(written.folder.parent, written.folder.name + path) as source:
-                    saved.append(outputs.save(owner_of(caller), f"{call}/{name}", source))
+                with open_within(written.folder.parent, written.folder.name + path) as content:
+                    entry = outputs.save(owner, f"{call}/{name}{suffix}", content, path + suffix)
             except OSError as error:
                 failures.append(f"{shorten(path, 80)}: {error.strerror or error}")
             else:
-                delivery.files.append(str(saved[-1]) if shows_copies else path)
+                saved.append(entry)
+                copy = outputs.folder(owner) / entry.output.name
+                delivery.files.append(str(copy) if shows_copies else path)
     if written.incomplete:
         delivery.notes.append(
             f"Incomplete, because writing was cut short: {name_some(written.incomplete)}. "

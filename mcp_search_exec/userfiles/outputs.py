@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import os
 import secrets
-import shutil
 import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
@@ -17,18 +19,20 @@ import platformdirs
 
 from ..caller import Caller
 from ..errors import InputError, ToolError
-from ..folders import open_within, temporary_file
+from ..folders import open_within, replacing, temporary_file
 from ..settings import APP_NAME, PREFIX, Settings
-from ..text import shorten
+from ..text import describe_size, name_some, shorten
 from . import retention
 from .links import LIFE_S, Link, resource_name, resource_uri
+from .manifest import Entry, Manifest, copy_with_checksum
 from .names import inert, plain_name
-from .retention import CALL_FOLDER, Output
+from .retention import CALL_FOLDER, Output, SessionId
 
 REMOTE_USERS = "users"
 _KEY_FILE = "link-key"
 _KEY_BYTES = 32
-_CALL_CHARS, _LINK_CHARS = 32, 110
+_NAMED_IN_A_NOTE, _MAX_UNTOLD_NOTES = 10, 5
+_MAX_NAMESAKES = 20
 
 
 class MirrorError(ToolError):
@@ -40,7 +44,15 @@ class Mirror(Protocol):
 
     async def key(self) -> bytes: ...
 
-    async def put(self, owner: str, name: str, source: BinaryIO) -> None: ...
+    async def put(
+        self, owner: str, output: Output, content: BinaryIO, session: SessionId | None
+    ) -> None: ...
+
+    async def hold(self, owner: str, session: SessionId, held: dict[str, str | None]) -> None:
+        """Record which output, if any, a session now has at each of these paths."""
+        ...
+
+    async def held(self, owner: str, session: str, path: str) -> Output | None: ...
 
     async def get(self, owner: str, name: str, target: BinaryIO) -> bool:
         """Whether it had the file."""
@@ -64,12 +76,17 @@ def output_dir(settings: Settings) -> Path | None:
     return settings.output_dir or default_output_dir()
 
 
-def written_by_server(root: Path) -> list[Path]:
-    """The files under an output folder that are not the user's own work."""
+def clear(root: Path) -> None:
+    """Remove what the server wrote in an output folder and nobody has changed. Raises OSError."""
     users = root / REMOTE_USERS
-    folders = [root, *users.glob("*/")]
-    outputs = [folder / output.name for folder in folders for output in retention.removable(folder)]
-    return [*outputs, *users.glob(f"{_KEY_FILE}*")]
+    folders = [*users.glob("*/"), root]
+    for path in users.glob(f"{_KEY_FILE}*"):
+        path.unlink()
+    for folder in folders:
+        Manifest(folder).clear()
+    for folder in (*folders[:-1], users, root):
+        with suppress(OSError):  # It is absent, or holds something of the user's.
+            folder.rmdir()
 
 
 def is_shared_by_a_mount(settings: Settings) -> bool:
@@ -89,6 +106,11 @@ def owner_of(caller: Caller) -> str:
     return hashlib.sha256(caller.user.encode()).hexdigest()[:16]
 
 
+def _newest_first(outputs: Sequence[Output]) -> list[Output]:
+    unique = {output.name: output for output in outputs}
+    return sorted(unique.values(), key=lambda output: (-output.modified, output.name))
+
+
 class Outputs:
     def __init__(self, settings: Settings, mirror: Mirror | None = None) -> None:
         self.root = output_dir(settings)
@@ -97,24 +119,18 @@ class Outputs:
         self._is_shared = is_shared_by_a_mount(settings)
         self._public_url = settings.public_url
         self._mirror = mirror
+        self.untold: dict[str, list[str]] = {}  # by owner, notes on what an upload pushed out
 
     def folder(self, owner: str) -> Path:
         if self.root is None:
             raise InputError(f"This server keeps no files, because {PREFIX}OUTPUT_DIR is off.")
         return self.root / REMOTE_USERS / owner if owner else self.root
 
-    def delivery_chars(self, caller: Caller) -> int:
-        """About how much delivery adds to each file's path in a reply."""
-        if self.root is None:
-            return 0
-        place = len(str(self.folder(owner_of(caller)))) + _CALL_CHARS
-        return place if caller.origin is None else place + len(self._base(caller)) + _LINK_CHARS
-
     def _base(self, caller: Caller) -> str:
         return self._public_url or caller.origin or ""
 
-    def save(self, owner: str, name: str, source: BinaryIO) -> Path:
-        """Copy a file in. It appears whole or not at all. This blocks."""
+    def save(self, owner: str, name: str, content: BinaryIO, source: str = "") -> Entry:
+        """Copy a file in, to be given to `publish`. It appears whole or not at all. This blocks."""
         folder = self.folder(owner)
         target, call_folder = folder / name, folder / name.partition("/")[0]
         # On Windows, a name with a backslash or a drive in it could otherwise lead elsewhere.
@@ -122,30 +138,69 @@ class Outputs:
             raise OSError("its name is not allowed")
         while target.exists():  # /tmp/a and /work/tmp/a
             target = target.with_stem(target.stem + "_")
-        unfinished = target.with_name(f"{secrets.token_hex(4)}.incomplete")
         try:
             call_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             target.parent.mkdir(parents=True, exist_ok=True)
-            with unfinished.open("xb") as copy:
-                shutil.copyfileobj(source, copy, 1 << 20)
-            unfinished.replace(target)
-        finally:
-            with suppress(OSError):
-                unfinished.unlink()
+            with replacing(target, permissions=0o666) as copy:
+                checksum = copy_with_checksum(content, copy)
+        except OSError:
             retention.remove_empty_parents(folder, name)
-        return target
+            raise
+        status, name = target.stat(), target.relative_to(folder).as_posix()
+        output = Output(name, status.st_size, status.st_mtime, source)
+        return Entry(output, status.st_mtime_ns, checksum)
 
-    async def publish(self, owner: str, saved: Sequence[Path]) -> list[Output]:
-        """Share one call's saved files with other replicas. Gives what went to make room."""
-        names = [path.relative_to(self.folder(owner)).as_posix() for path in saved]
-        call = names[0].partition("/")[0]
-        removed = await anyio.to_thread.run_sync(retention.prune, self.folder(owner), call)
-        if not (self._mirror and owner):
-            return removed
-        for name, path in zip(names, saved, strict=True):
-            with path.open("rb") as source:
-                await self._mirror.put(owner, name, source)
-        return await self._mirror.prune(owner, call)
+    async def publish(
+        self,
+        owner: str,
+        saved: Sequence[Entry],
+        session: SessionId | None = None,
+        held: dict[str, str | None] | None = None,
+    ) -> None:
+        """Record one call's saved files, and share them with other replicas.
+
+        `held` gives the output, if any, that the session now has at each path that changed.
+        """
+        folder = self.folder(owner)
+        await anyio.to_thread.run_sync(Manifest(folder).add, saved, session, held or {})
+        if self._mirror and owner:
+            if session and held:
+                await self._mirror.hold(owner, session, held)
+            for output, *_ in saved:
+                with (folder / output.name).open("rb") as content:
+                    await self._mirror.put(owner, output, content, session)
+
+    async def keep_within_quota(self, caller: Caller, newest_call: str) -> list[str]:
+        """Gives notes on what was removed, or could not be. Only over HTTP is the quota firm."""
+        owner, limit, notes = owner_of(caller), describe_size(retention.MAX_BYTES), []
+        prune = partial(Manifest(self.folder(owner)).prune, newest_call, firm=bool(owner))
+        removed, total_bytes = await anyio.to_thread.run_sync(prune)
+        if self._mirror and owner:
+            # A newer file is the user's for as long as Redis has it.
+            removed = [output for output in removed if output.modified < time.time() - LIFE_S]
+            removed += await self._mirror.prune(owner, newest_call)
+        if names := [output.name for output in removed]:
+            what = "then the oldest files" if owner else "and nothing else"
+            notes.append(
+                f"Outputs passed {limit}. Earlier versions and large files from /tmp go first, "
+                f"{what}. Removed: {name_some(names, _NAMED_IN_A_NOTE)}."
+            )
+            if len(names) > _NAMED_IN_A_NOTE:
+                notes[0] += f" The whole list is at {await self._list(caller, newest_call, names)}"
+        if total_bytes > retention.MAX_BYTES and not owner:
+            notes.append(
+                f"Outputs take {describe_size(total_bytes)}, over the quota of {limit}, and "
+                f"nothing more is removed. The user can free space in {self.root}."
+            )
+        return notes
+
+    async def _list(self, caller: Caller, call: str, names: list[str]) -> str:
+        text = io.BytesIO("".join(f"{name}\n" for name in names).encode("utf-8", "replace"))
+        owner, name = owner_of(caller), f"{call}/removed-outputs.txt"
+        entry = await anyio.to_thread.run_sync(self.save, owner, name, text, "(server)")
+        await self.publish(owner, [entry])
+        path = self.folder(owner) / entry.output.name
+        return (await self.links(caller, [path]))[0] if owner else str(path)
 
     async def upload(self, caller: Caller, name: str, source: BinaryIO) -> str:
         """Keep a file that a user sent. Gives its link, or without HTTP its resource's URI."""
@@ -155,9 +210,14 @@ class Outputs:
                 f"{PREFIX}OUTPUT_DIR overlaps a mount. Set it to a folder outside the mounts."
             )
         owner, name = owner_of(caller), f"{retention.new_call_name()}/{inert(plain_name(name))}"
-        saved = [await anyio.to_thread.run_sync(self.save, owner, name, source)]
-        await self.publish(owner, saved)
-        return resource_uri(name) if caller.origin is None else (await self.links(caller, saved))[0]
+        entry = await anyio.to_thread.run_sync(self.save, owner, name, source)
+        await self.publish(owner, [entry])
+        # The answer is a bare link, so the user's next call is told.
+        if notes := await self.keep_within_quota(caller, entry.output.call):
+            self.untold[owner] = [*self.untold.get(owner, ()), *notes][-_MAX_UNTOLD_NOTES:]
+        if caller.origin is None:
+            return resource_uri(name)
+        return (await self.links(caller, [self.folder(owner) / name]))[0]
 
     async def links(self, caller: Caller, saved: Sequence[Path]) -> list[str]:
         """Signed links, for a caller over HTTP."""
@@ -214,13 +274,41 @@ class Outputs:
             return copy
 
     async def newest_first(self, owner: str) -> list[Output]:
+        """All that is in the owner's call folders, recorded or not. This looks at every file."""
         if self.root is None:
             return []
         found = await anyio.to_thread.run_sync(list, retention.list_outputs(self.folder(owner)))
+        return _newest_first(found + await self._shared(owner))
+
+    async def uploads(self, owner: str, limit: int = 20) -> list[Output]:
+        """The newest first."""
+        found = await self._look_up(owner, lambda manifest: manifest.uploads(limit))
+        found += [output for output in await self._shared(owner) if not output.source]
+        return _newest_first(found)[:limit]
+
+    async def named(self, owner: str, path: str) -> list[Output]:
+        """The latest outputs and uploads that have this path in their folders, the newest first."""
+        found = await self._look_up(owner, lambda manifest: manifest.named(path, _MAX_NAMESAKES))
+        found += [output for output in await self._shared(owner) if output.path == path]
+        return _newest_first(found)
+
+    async def in_session(self, owner: str, session: str, path: str) -> Output | None:
+        """The version that a session last wrote at this path, or was given through input_files."""
         if self._mirror and owner:
-            found += await self._mirror.outputs(owner)
-        unique = {output.name: output for output in found}
-        return sorted(unique.values(), key=lambda output: (-output.modified, output.name))
+            return await self._mirror.held(owner, session, path)
+        found = await self._look_up(owner, lambda manifest: manifest.in_session(session, path))
+        return found[0] if found else None
+
+    async def _look_up(self, owner: str, query: Callable[[Manifest], list[Output]]) -> list[Output]:
+        if self.root is None:
+            return []
+        try:
+            return await anyio.to_thread.run_sync(query, Manifest(self.folder(owner)))
+        except OSError as error:
+            raise InputError(f"{error}. Give the file's full path or link.") from None
+
+    async def _shared(self, owner: str) -> list[Output]:
+        return await self._mirror.outputs(owner) if self._mirror and owner else []
 
     async def _key(self) -> bytes:
         if self._mirror:

@@ -17,7 +17,7 @@ from ..paths import unquoted
 from ..text import shorten
 from .inputs import HostFile, Inputs, OwnOutput
 from .outputs import Outputs, owner_of
-from .retention import Output, session_tag
+from .retention import Output
 
 # An older file of the same name may be from another chat, and would pass for the one meant.
 _RECENT_S = 600
@@ -32,9 +32,10 @@ class ShownFiles:
         """The file's full path or link. An output may also be named as the code named it."""
         typed, owner = unquoted(typed), owner_of(caller)
         path = typed.removeprefix("/work/").removeprefix("./").removeprefix("/")
-        namesakes = [each for each in await self._outputs.newest_first(owner) if each.path == path]
+        namesakes = await self._outputs.named(owner, path)
+        held = await self._outputs.in_session(owner, session, path) if session else None
         source: HostFile | OwnOutput
-        if meant := _meant(namesakes, session):
+        if meant := held or _recent(namesakes):
             source = OwnOutput(meant.name)
         elif found := await self._locate(typed, caller):
             source = found
@@ -80,12 +81,8 @@ class ShownFiles:
         return (await self._outputs.links(caller, [path]))[0]
 
 
-def _meant(namesakes: list[Output], session: str | None) -> Output | None:
-    in_session = (
-        each for each in namesakes if session and each.call.endswith(session_tag(session))
-    )
-    recent = (each for each in namesakes if each.modified > time.time() - _RECENT_S)
-    return next(in_session, None) or next(recent, None)
+def _recent(namesakes: list[Output]) -> Output | None:
+    return next((each for each in namesakes if each.modified > time.time() - _RECENT_S), None)
 
 
 def _unknown(typed: str) -> InputError:

@@ -1,12 +1,16 @@
+import io
 import json
 import os
 import subprocess
 import sys
 from pathlib import Path
 
+import anyio
 import pytest
 
+from mcp_search_exec import Settings
 from mcp_search_exec.sandbox.builds.artifacts import cached_files
+from mcp_search_exec.userfiles.outputs import Outputs
 from mcp_search_exec.userfiles.retention import new_call_name
 from tests.search.fakes import Fake, hits, sent
 from tests.support.client import COMMAND, variables
@@ -70,6 +74,13 @@ def test_search_exits_with_1_on_failure_and_2_on_bad_usage(run, provider):
     assert "general, news, finance" in run("search", "q", "--topic", "sport", status=2)
 
 
+def save_output(root, owner, path):
+    outputs = Outputs(Settings(output_dir=root))
+    entry = outputs.save(owner, f"{new_call_name()}/{path}", io.BytesIO(b"1"), f"/work/{path}")
+    anyio.run(outputs.publish, owner, [entry])
+    return outputs.folder(owner) / entry.output.name
+
+
 def test_clear_all_removes_what_we_wrote_and_nothing_else(run, folder, tmp_path):
     where = "import platformdirs as p; print(p.user_data_path('mcp-search-exec', appauthor=False))"
     data = Path(run("-c", where, command=[sys.executable]).strip())
@@ -82,14 +93,14 @@ def test_clear_all_removes_what_we_wrote_and_nothing_else(run, folder, tmp_path)
         folder / "packages" / "moon-1.0-0123456789abcdef.zip",
         folder / "packages" / "moon-1.0-0123456789abcdef.01234567.bytecode",
         folder / "packages" / "staging-abcd1234" / "unpacked" / "moon.py",
-        data / "output" / new_call_name() / "charts" / "a.png",
-        data / "output" / "users" / "0123456789abcdef" / new_call_name() / "a.csv",
         data / "output" / "users" / "link-key",
     ]
     theirs = {folder / "notes.txt", folder / "sandbox" / "python-notes.json"}
     for path in (*ours, *theirs):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
+    save_output(data / "output", "", "charts/a.png")
+    save_output(data / "output", "0123456789abcdef", "a.csv")
     run("cache", "clear", "--all")
     assert {path for path in folder.rglob("*") if path.is_file()} == theirs
     assert not data.exists()
@@ -99,13 +110,12 @@ def test_clear_all_keeps_the_users_own_work_among_the_outputs(run, tmp_path):
     where = "from mcp_search_exec.userfiles.outputs import *; print(default_output_dir())"
     root = Path(run("-c", where, command=[sys.executable]).strip())
     assert root.is_relative_to(tmp_path)
-    call = root / new_call_name()
-    theirs = {root / "Keep" / "a.txt", root / "2020-01-01_120000_abcdef" / "edited.xlsx"}
-    theirs.add(moved_in := call / "old photo.jpg")
-    for path in (*theirs, call / "chart.png"):
+    call, edited = save_output(root, "", "chart.png").parent, save_output(root, "", "sums.xlsx")
+    unrecorded = root / "2020-01-01_120000_abcdef" / "report.docx"
+    theirs = {root / "Keep" / "a.txt", call / "photo.jpg", edited, unrecorded}
+    for path in theirs:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch()
-    os.utime(moved_in, (1e9, 1e9))
+        path.write_bytes(b"2")
 
     assert f"Your own files in {root} were kept." in run("cache", "clear", "--all")
     assert {path for path in root.rglob("*") if path.is_file()} == theirs

@@ -4,7 +4,7 @@ import anyio
 import pytest
 
 from mcp_search_exec import SandboxError, Toolbox
-from mcp_search_exec.replicas import lock
+from mcp_search_exec.replicas import link, lock
 from mcp_search_exec.replicas.stored import StoredSession
 from mcp_search_exec.sandbox import sandbox as service
 from mcp_search_exec.sandbox.builds.artifacts import Artifacts
@@ -81,7 +81,7 @@ async def test_a_holder_whose_lock_has_lapsed_cannot_write(replicas, redis, tmp_
 
     async def overtake():
         await until((lent / "on").exists)
-        redis.client.delete(redis.key("lock:*"))
+        redis.client.delete(redis.key("lock:*"), redis.key("holder:*"))
         await js(b, "n += 1")
         (lent / "go").touch()
 
@@ -94,6 +94,27 @@ async def test_a_holder_whose_lock_has_lapsed_cannot_write(replicas, redis, tmp_
         assert (late.ok, late.stdout) == (False, "ran\n")
         assert "could not be stored: this server lost its hold on it" in late.error
         assert [(await js(tools, "n")).result for tools in (a, b)] == ["42", "42"]
+
+
+@pytest.mark.parametrize("ends_in_the_pause", [False, True])
+async def test_a_run_outlasts_a_pause_of_redis_that_is_longer_than_its_lock(
+    replicas, redis, monkeypatch, tmp_path, ends_in_the_pause
+):
+    monkeypatch.setattr(lock, "LIFE_S", 0.5)
+    monkeypatch.setattr(link, "_REPLY_S", 0.4)
+    (lent := tmp_path / "lent").mkdir()
+    slow = """var n = 42, fs = require("fs"); fs.writeFileSync("a", "kept");
+        while (!fs.existsSync("/mnt/lent/go")) await new Promise(r => setTimeout(r, 10))"""
+    async with replicas({"mounts": lent}, {}) as (a, b):
+        await js(a, slow, background=True)
+        redis.client.client_pause(1800)
+        if ends_in_the_pause:
+            (lent / "go").touch()
+        await anyio.to_thread.run_sync(redis.client.ping)
+        (lent / "go").touch()
+
+        assert (await js(a, "")).ok
+        assert (await js(b, "n + fs.readFileSync('a', 'utf8')")).result == "42kept"
 
 
 async def test_a_long_call_keeps_its_lock(replicas, monkeypatch):

@@ -44,7 +44,7 @@ open("gone", "w").close(); os.remove("gone")
 unclosed = open("c.txt", "w"); unclosed.write("c")"""
         )
 
-    [folder] = (tmp_path / "out").iterdir()
+    [folder] = (tmp_path / "out").glob("2*")
     copies = {path.relative_to(folder).as_posix(): path.read_bytes() for path in listed(reply)}
     assert copies == {"final/数据/a.csv": b"1,2", "tmp/b.txt": b"b", "c.txt": b"c"}
 

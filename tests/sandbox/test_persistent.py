@@ -1,5 +1,6 @@
 """With SESSION_DIR, sessions outlive the server."""
 
+import errno
 import hashlib
 import json
 import os
@@ -7,6 +8,7 @@ import random
 import re
 import shutil
 import subprocess
+import tarfile
 import threading
 import time
 from contextlib import suppress
@@ -18,8 +20,10 @@ from benchmarks.client import Client
 from mcp_search_exec import SandboxError, Settings, SettingsError, Toolbox
 from mcp_search_exec.sandbox.builds.artifacts import Artifacts
 from mcp_search_exec.sandbox.builds.guests import JAVASCRIPT
+from mcp_search_exec.sandbox.sessions import directory, pieces
 from mcp_search_exec.sandbox.sessions import session as session_module
 from tests.support.client import COMMAND, variables
+from tests.support.outside import shared
 from tests.support.sandbox import borrow_build, until
 
 pytestmark = pytest.mark.anyio
@@ -66,17 +70,26 @@ async def test_servers_that_share_the_folder_take_turns(server):
         assert (await js(b, "n")).result == "16"
 
 
-async def test_a_server_with_other_rights_does_not_see_the_session(server, tmp_path):
-    (lent := tmp_path / "lent").mkdir()
-    async with server(mounts=[lent]) as tools:
-        await js(tools, WRITE)
-    more_web = ({"mounts": [lent], right: True} for right in ("code_web", "code_post"))
-    for other in ({}, {"writable_mounts": [lent]}, *more_web):
-        async with server(**other) as tools:
-            assert (await js(tools, "1")).notes == ('Session "s" is new.',)
+async def has_web(tools, session="s"):
+    return "CODE_WEB" not in (await js(tools, "await web.fetch('not a URL')", session)).error
 
-    async with server(mounts=[lent], max_chars=5000) as tools:
+
+async def test_a_session_outlives_any_change_of_settings(server, tmp_path):
+    (lent := tmp_path / "lent").mkdir()
+    async with server() as tools:
+        await js(tools, WRITE)
+    for other in {"code_web": False}, {"fetch_allow": "intranet"}, {"tools": "execute_code"}:
+        async with server(**other) as tools:
+            assert (await js(tools, "n")).result == "41"
+    async with server() as tools:
+        assert await has_web(tools)
+
+    async with server(mounts=[lent], code_web=True) as tools:
         assert (await js(tools, "n")).result == "41"
+        assert await has_web(tools)
+    async with server() as tools:
+        assert (await js(tools, "n")).result == "41"
+        assert not await has_web(tools)
 
 
 async def test_a_session_that_holds_a_users_file_stays_off_the_web(server, tmp_path):
@@ -109,9 +122,10 @@ async def test_after_the_snapshot_changes_files_come_back_and_the_reply_says_wha
     )
 
 
-def store_version_1(kept, format=1):
+def store_version_1(kept, format=1, user="", rights=None, idle_s=7200):
     """As the first release with SESSION_DIR stored it. Never change this to suit the code."""
-    folder = kept / "owner-ca8ee45c32298f41458252c057b660b4/8d0ccb734a265b631becd953b550e449"
+    owner = hashlib.sha256(json.dumps([user, rights or {}], sort_keys=True).encode()).hexdigest()
+    folder = kept / f"owner-{owner[:32]}/8d0ccb734a265b631becd953b550e449"
     (folder / "pieces").mkdir(parents=True)
     for content in (b"city,people\n", b"Oslo,700000\n"):
         (folder / "pieces" / hashlib.sha256(content).hexdigest()).write_bytes(content)
@@ -127,7 +141,7 @@ def store_version_1(kept, format=1):
         ]],
         "files/work/empty": [1798200000000000000, []]
       }
-    }""".replace("FORMAT", str(format)).replace("NOW", str(time.time() - 7200))
+    }""".replace("FORMAT", str(format)).replace("NOW", str(time.time() - idle_s))
     (folder / "session.json").write_text(record, encoding="utf-8")
     return folder
 
@@ -143,9 +157,187 @@ async def test_format_1_opens(server, kept):
     assert "variables from call 7 could not be restored" in run.notes[1]
 
 
+@pytest.mark.skipif(not hasattr(tarfile, "data_filter"), reason="needs Python 3.11.4")
+async def test_sessions_that_the_first_release_wrote_open_whole(server, tmp_path):
+    with tarfile.open(shared("sessions", "format-1.tar.gz")) as archive:
+        archive.extractall(tmp_path, filter="data")
+    expected = {}
+    for path in tmp_path.glob("sessions/*/*/session.json"):
+        record = {**json.loads(path.read_bytes()), "last_used": time.time()}
+        path.write_text(json.dumps(record), encoding="utf-8")
+        files = expected[record["name"]] = {}
+        for name, file in record["listing"].items():
+            if name.startswith(("files/work/", "files/tmp/")):
+                parts = [(path.parent / "pieces" / p).read_bytes() for p in file[1]] if file else []
+                files[name[5:]] = file and [file[0], hashlib.sha256(b"".join(parts)).hexdigest()]
+    describe = """import hashlib, json, pathlib
+print(json.dumps({
+    str(p): [p.stat().st_mtime_ns, hashlib.sha256(p.read_bytes()).hexdigest()] if p.is_file()
+    else None for top in ('/work', '/tmp') for p in pathlib.Path(top).rglob('*')}))"""
+
+    assert len(expected) == 2
+    for call in 3, 4:  # once to migrate, and once as migrated
+        async with server(session_dir=tmp_path / "sessions") as tools:
+            for name, files in expected.items():
+                run = await tools.execute(describe, session=name)
+                assert json.loads(run.stdout) == files
+                assert run.notes[0].startswith(f'Session "{name}": call {call},')
+    async with server(session_dir=tmp_path / "sessions") as tools:
+        assert await has_web(tools, "report")
+    records = tmp_path.glob("sessions/*/*/session.json")
+    assert [json.loads(path.read_bytes())["format"] for path in records] == [2, 2]
+
+
+@pytest.mark.parametrize(
+    ("rights", "web"), [({"code_web": False}, True), ({"mounts": ["/gone"]}, False)]
+)
+async def test_format_1_opens_under_other_settings_and_has_no_web_if_it_had_mounts(
+    server, kept, rights, web
+):
+    store_version_1(kept, rights=rights)
+    async with server() as tools:
+        assert (await js(tools, LIST, session="report")).result == "données,empty"
+        assert await has_web(tools, "report") == web
+
+        await js(tools, "1", session="report", reset=True)
+        assert (
+            await js(tools, "require('fs').readdirSync('.').length", session="report")
+        ).result == "0"
+
+
+async def test_a_signed_in_user_gets_only_their_own_session_of_format_1(kept, tmp_path):
+    (lent := tmp_path / "lent").mkdir()
+    store_version_1(kept, user="alice", rights={"mounts": [os.path.realpath(lent)]})
+    sessions = directory.SessionDirectory(kept, Settings(mounts=[lent], code_post=True))
+    found = {}
+    for user in "bob", "alice":
+        async with (stored := sessions.session(user, "report")).hold():
+            found[user], _ = await stored.read()
+
+    assert found["bob"] is None
+    assert (found["alice"].calls, found["alice"].holds_user_files) == (7, True)
+
+
+async def test_a_migration_that_is_cut_short_loses_nothing(server, kept, monkeypatch):
+    store_version_1(kept)
+    async with server() as tools:
+        with monkeypatch.context() as patch:
+            patch.setattr(directory, "replacing", no_space)
+            with pytest.raises(SandboxError, match="No space"):
+                await js(tools, "1", session="report")
+
+        assert (await js(tools, LIST, session="report")).result == "données,empty"
+
+
+@pytest.mark.parametrize(("days", "note"), [(29, "call 8"), (31, "unused for 30 days")])
+@pytest.mark.parametrize("swept", [True, False])
+async def test_a_session_is_kept_for_30_days(server, kept, monkeypatch, days, note, swept):
+    store_version_1(kept, idle_s=days * 86_400)
+    if swept:
+        await directory.SessionDirectory(kept, Settings()).expire()
+    monkeypatch.setattr(directory.SessionDirectory, "expire", lambda _: anyio.sleep(0))
+    async with server() as tools:
+        assert note in " ".join((await js(tools, "1", session="report")).notes)
+
+
+async def test_many_small_files_take_few_flushes_and_their_space_comes_back(
+    server, kept, monkeypatch
+):
+    fsync, flushes = os.fsync, []
+    monkeypatch.setattr(os, "fsync", lambda file: flushes.append(fsync(file)))
+    each = "var fs = require('fs'); for (let i = 0; i < 2000; i++) "
+    async with server() as tools:
+        await js(tools, each + "fs.writeFileSync('f' + i, String(i).repeat(1000))")
+    assert len(flushes) < 10
+    async with server() as tools:
+        check = "if (fs.readFileSync('f' + i, 'utf8') !== String(i).repeat(1000)) throw i;"
+        assert (await js(tools, f"{each} {{ {check} if (i > 9) fs.unlinkSync('f' + i) }}")).ok
+    async with server() as tools:
+        assert (await js(tools, "fs.readFileSync('f9', 'utf8').length")).result == "1000"
+
+    assert sum(path.stat().st_size for path in kept.rglob("pieces/*")) < 3 << 20
+
+
+async def test_damage_in_a_pack_costs_one_file_which_can_be_written_again(server, kept):
+    each = "var fs = require('fs'); for (let i = 0; i < 40; i++) "
+    async with server() as tools:
+        await js(tools, each + "fs.writeFileSync('f' + i, `<file ${i}>`)")
+    [pack] = kept.rglob("*.pack")
+    pack.write_bytes(pack.read_bytes().replace(b"<file 7>", b"<fiLe 7>"))
+    pack.rename(pack.with_name("damaged.pack"))
+
+    async with server() as tools:
+        run = await js(tools, "fs.writeFileSync('f7', '<file 7>')")
+    async with server() as tools:
+        again = await js(tools, "fs.readFileSync('f7', 'utf8') + fs.readdirSync('.').length")
+
+    assert run.notes[1].endswith("these files are gone: /work/f7.")
+    assert again.result == "<file 7>40"
+
+
+def no_space(*_, **__):
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+
+@pytest.fixture
+def fill_disk(kept, monkeypatch):
+    """Afterwards nothing can be written in SESSION_DIR until it holds less than it did."""
+
+    def used():
+        return sum(path.stat().st_size for path in kept.rglob("*") if path.is_file())
+
+    def fill():
+        full, replacing = used() - 100_000, directory.replacing
+        for module in directory, pieces:
+            monkeypatch.setattr(
+                module, "replacing", lambda *a, **k: (no_space, replacing)[used() < full](*a, **k)
+            )
+
+    return fill
+
+
+LARGE = "require('fs').writeFileSync('large', require('crypto').randomBytes(5e6))"
+
+
+async def test_on_a_full_disk_a_run_gives_its_output_and_reset_frees_space(server, fill_disk):
+    async with server() as tools:
+        await js(tools, LARGE)
+        fill_disk()
+
+        run = await js(tools, "console.log('found'); 42", background=True)
+        while run.running:
+            run = await js(tools, "")
+        assert (run.result, run.ok) == ("42", False)
+        assert "`reset` frees what it takes" in run.error
+
+        assert (await js(tools, "1", reset=True)).ok
+
+
+async def test_on_a_full_disk_sessions_still_expire(server, kept, fill_disk, monkeypatch):
+    async with server() as tools:
+        await js(tools, LARGE)
+    fill_disk()
+    monkeypatch.setattr(directory, "MAX_IDLE_S", 0)
+
+    await directory.SessionDirectory(kept, Settings()).expire()
+
+    assert not list(kept.rglob("pieces"))
+
+
+def test_one_large_session_does_not_push_out_the_rest():
+    sizes = {"latest": 6 << 30, "large": 3 << 30, "medium": 2 << 30, "small": 1 << 20}
+    now = time.time()
+    usages = {
+        name: session_module.Usage(now - age, size)
+        for age, (name, size) in enumerate(sizes.items())
+    }
+
+    assert list(session_module.choose_expired(usages)) == ["large"]
+
+
 async def test_a_newer_format_is_refused_and_left_alone(server, kept, monkeypatch):
-    monkeypatch.setattr(session_module, "MAX_IDLE_S", 1)
-    record = store_version_1(kept, format=2) / "session.json"
+    monkeypatch.setattr(directory, "MAX_IDLE_S", 1)
+    record = store_version_1(kept, format=3) / "session.json"
     before = record.read_bytes()
     async with server() as tools:
         await js(tools, "1")
@@ -191,13 +383,13 @@ async def test_old_sessions_expire_and_other_files_are_left_alone(server, kept, 
         for name in ("oldest", "second", "third"):
             await js(tools, WRITE, session=name)
         crowded_out = await js(tools, "1", session="oldest")
-    monkeypatch.setattr(session_module, "MAX_IDLE_S", 0)
+    monkeypatch.setattr(directory, "MAX_IDLE_S", 0)
     async with server() as tools:
         await until(lambda: not list(kept.glob("*/*/pieces")))
         aged = await js(tools, "1", session="third")
 
     assert "only the 2 most recent sessions are kept" in crowded_out.notes[1]
-    assert "it was unused for 24 h" in aged.notes[1]
+    assert "it was unused for 0 s" in aged.notes[1]
     assert (kept / "notes").is_dir()
 
 
@@ -238,6 +430,9 @@ def test_killing_the_server_never_loses_an_answered_call(kept):
         if (n && fs.readFileSync('n', 'utf8') !== String(n)) throw Error('stale file');
         if (n && big[n % 4].at(-1) !== n) throw Error('stale array');
         n++; big[n % 4] = new Uint16Array(1e6).fill(n);
+        // Every other call changes enough files for a pack.
+        if (n > 2 && fs.readFileSync('f19', 'utf8') !== `19 ${n - 1 >> 1}`) throw 'stale pack';
+        for (let i = 0; i < 20; i++) fs.writeFileSync('f' + i, `${i} ${n >> 1}`);
         fs.writeFileSync('n', String(n)); `<${n}>`"""
 
     def take_step(client, least, most):

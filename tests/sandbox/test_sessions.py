@@ -247,8 +247,8 @@ async def test_a_damaged_checkpoint_is_reported_and_never_misread(tmp_path, harm
     ("limit", "value", "reason"),
     [
         ("MAX_SESSIONS_PER_USER", 2, "only the 2 most recent sessions are kept"),
-        ("MAX_BYTES_PER_USER", 1, "sessions may take 0 GB in all"),
-        ("MAX_IDLE_S", 0, "it was unused for 24 h"),
+        ("MAX_BYTES_PER_USER", 1, "sessions may take 0 GB in all, and the largest go first"),
+        ("MAX_IDLE_S", 0, "it was unused for 0 s"),
     ],
 )
 async def test_the_caller_of_an_expired_session_is_told(monkeypatch, limit, value, reason):
@@ -323,7 +323,7 @@ async def test_a_session_expires_though_its_user_never_returns(temporary, monkey
 
         await until(lambda: not written.exists())
 
-        assert "it was unused for 24 h" in (await js(tools, "1")).notes[1]
+        assert "it was unused for 1 s" in (await js(tools, "1")).notes[1]
 
 
 @pytest.mark.skipif(not hasattr(psutil, "RLIMIT_FSIZE"), reason="needs a limit on file size")

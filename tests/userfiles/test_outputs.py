@@ -5,13 +5,12 @@ import errno
 import io
 import os
 import random
-import time
 from pathlib import Path
 
 import pytest
 from mcp import MCPError
 
-from mcp_search_exec import Settings, SettingsError, Toolbox
+from mcp_search_exec import Settings, SettingsError
 from mcp_search_exec.userfiles import retention
 from mcp_search_exec.userfiles.names import inert, plain_name
 from mcp_search_exec.userfiles.outputs import Outputs, default_output_dir
@@ -30,10 +29,6 @@ def delivered(reply):
     paths = reply.text.split("files written:\n")[1].split("\n\n")[0].splitlines()
     [folder] = {p for path in paths for p in Path(path).parents if p.name[:4].isdecimal()}
     return sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
-
-
-def kept(root):
-    return sorted(output.path for output in retention.list_outputs(root))
 
 
 async def test_names_that_make_tools_run_things_are_changed(server):
@@ -93,40 +88,6 @@ async def test_outputs_are_resources(server):
     for uri in Path(__file__).as_uri(), listed["b.xlsx"].uri.replace("b.xlsx", "../../x"):
         with pytest.raises(MCPError, match="There is no file"):
             await server.client.read_resource(uri)
-
-
-async def test_newer_versions_replace_older_ones_before_anything_else_goes(tmp_path, monkeypatch):
-    monkeypatch.setattr(retention, "MAX_BYTES", 300_000)
-    async with Toolbox(Settings(output_dir=tmp_path)) as tools:
-        await tools.execute("open('report.txt', 'w').write('1')")
-        await tools.execute("open('big', 'wb').write(bytes(100_000))", session="s")
-        for _ in range(5):
-            appended = await tools.execute("open('big', 'ab').write(b'1')", session="s")
-        assert kept(tmp_path) == ["big", "big", "report.txt"]
-        assert Path(appended.files[0]).stat().st_size == 100_005
-        assert not any("removed" in note for note in appended.notes)
-
-        other = await tools.execute("open('other', 'wb').write(bytes(190_000))")
-
-    assert kept(tmp_path) == ["big", "other"]
-    assert "the oldest were removed" in other.notes[0]
-    assert "report.txt" in other.notes[0]
-
-
-def test_pruning_takes_nothing_that_the_user_keeps_or_saved(tmp_path, monkeypatch):
-    monkeypatch.setattr(retention, "MAX_BYTES", 25_000)
-    # These are named as the first release named them.
-    calls = [f"2026-01-0{day}_120000_abcdef" for day in range(1, 6)]
-    for folder in ["Holiday 2019", *calls]:
-        (tmp_path / folder).mkdir()
-        (tmp_path / folder / "file").write_bytes(bytes(8000))
-        os.utime(tmp_path / folder / "file", (retention.time_of_call(folder),) * 2)
-    os.utime(tmp_path / calls[0] / "file", (time.time(),) * 2)
-
-    removed = retention.prune(tmp_path, calls[-1])
-
-    assert [output.call for output in removed] == calls[1:3]
-    assert {path.name for path in tmp_path.iterdir()} == {"Holiday 2019", calls[0], *calls[3:]}
 
 
 def test_any_name_becomes_one_harmless_name():

@@ -20,14 +20,12 @@ from typing import Annotated, BinaryIO, NamedTuple
 
 from pydantic import Field
 
-from ...folders import open_within, parent_within, remove_within
+from ...folders import has_settled, open_within, parent_within, remove_within, version_of
 from .session import CHECKPOINTS, walk
 
 MAX_PIECE_BYTES = 2 << 20
 _MIN_PIECE_BYTES = 256 << 10
 _PAGE_BYTES = 4096
-# A file changed this recently may change again within one tick of the file system's clock.
-_SETTLE_NS = 2 * 10**9
 
 
 class File(NamedTuple):
@@ -72,25 +70,33 @@ class Copy:
         self._pieces: dict[str, _Piece] = {}
         self.size = 0  # at the last scan
 
-    def scan(self) -> Listing:
+    def scan(self, check_cancelled: Callable[[], None] = lambda: None) -> Listing:
         listing: Listing = {}
-        known, self._settled, self._pieces, now = self._settled, {}, {}, time.time_ns()
+        settled, self._pieces, now = {}, {}, time.time_ns()
         found, self.size = walk(self._folder)
         for name, status in found.items():
             if stat.S_ISDIR(status.st_mode):
                 listing[name] = None
                 continue
-            mark = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-            known_mark, pieces = known.get(name, ((), []))
+            mark = version_of(status)
+            known_mark, pieces = self._settled.get(name, ((), []))
             if known_mark != mark:
                 with open_within(self._root, self._prefix + name) as file:
-                    pieces = list(_cut(file, name))
+                    pieces = []
+                    for piece in _cut(file, name):
+                        check_cancelled()
+                        pieces.append(piece)
             never_changes = name.startswith(f"{CHECKPOINTS}/")
-            if never_changes or now - max(status.st_ctime_ns, status.st_mtime_ns) > _SETTLE_NS:
-                self._settled[name] = mark, pieces
+            if never_changes or has_settled(status, now):
+                settled[name] = mark, pieces
             self._pieces.update(pieces)
             listing[name] = File(status.st_mtime_ns, [digest for digest, _ in pieces])
+        self._settled = settled
         return listing
+
+    def piece_sizes(self) -> dict[str, int]:
+        """Those of the last scan, by digest, each file's together."""
+        return {digest: piece.size for digest, piece in self._pieces.items()}
 
     def read(self, digest: str) -> bytes:
         """A piece of the last scan."""

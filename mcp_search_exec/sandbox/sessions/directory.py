@@ -9,7 +9,6 @@ import hashlib
 import json
 import os
 import re
-import secrets
 import shutil
 import time
 from collections.abc import AsyncIterator, Iterator
@@ -19,41 +18,30 @@ from pathlib import Path
 import anyio
 from anyio.to_thread import run_sync
 
+from ...folders import replacing
 from ...settings import PREFIX, Settings
 from .. import system
 from ..builds.preparation import Preparation
 from ..protocol.messages import Build
-from .copies import Copy, digests
-from .record import NewerFormatError, Record
-from .session import REMEMBER_ENDS_S, reason_to_expire
+from . import format_1
+from .copies import Copy
+from .pieces import adding_pieces, read_pieces
+from .record import NEWEST_FORMAT, NewerFormatError, Record
+from .session import REMEMBER_ENDS_S, Usage, choose_expired
 
+MAX_IDLE_S = 30 * 86_400
 _RECORD, _PIECES, _LOCK, _ENDED = "session.json", "pieces", "lock", "ended.txt"
 # SESSION_DIR may be a folder that the user also keeps things in. Only these are ours to remove.
 _OWNER, _SESSION = re.compile(r"owner-[0-9a-f]{32}"), re.compile(r"[0-9a-f]{32}")
 _RETRY_S = 0.02
-_RENAME_TRIES = 50
 _LARGE_WRITE_PIECES = 64
+
+# Notices that did not fit on the disk, by path: what the disk held then, and the newer content.
+_Unwritten = dict[Path, tuple[bytes, bytes]]
 
 
 def _digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
-
-
-def _rights(settings: Settings) -> dict[str, object]:
-    """What code may reach. A session may hold what it read, so it stays with the same rights.
-
-    Defaults are left out, so that a new setting does not hide the sessions stored before it.
-    """
-    web_is_off_anyway = bool(settings.mounts or settings.writable_mounts) and not settings.code_web
-    rights = {
-        "mounts": sorted(map(os.path.realpath, settings.mounts)),
-        "writable_mounts": sorted(map(os.path.realpath, settings.writable_mounts)),
-        "code_web": None if web_is_off_anyway else settings.code_web,
-        "web_tools_off": sorted({"web_search", "fetch_page"}.difference(settings.tools)),
-        "fetch_allow": sorted(settings.fetch_allow),
-        "code_post": settings.code_post or None,
-    }
-    return {name: value for name, value in rights.items() if value not in (None, [])}
 
 
 class SessionDirectory:
@@ -61,23 +49,28 @@ class SessionDirectory:
 
     def __init__(self, folder: Path, settings: Settings) -> None:
         self._folder = system.without_length_limit(str(folder))
-        self._rights = _rights(settings)
+        self._rights = format_1.rights_of(settings)
+        self._unwritten: _Unwritten = {}
 
     def session(self, user: str, name: str) -> SessionFolder:
-        owner = self._folder / f"owner-{_digest([user, self._rights])}"
-        return SessionFolder(owner / _digest(name))
+        folder = self._folder / f"owner-{_digest(user)}" / _digest(name)
+        return SessionFolder(folder, user, self._rights, self._unwritten)
 
     async def align_snapshot(self, preparation: Preparation, build: Build) -> Build:
         return build
 
     async def expire(self) -> None:
         for owner in await run_sync(_named, self._folder, _OWNER):
-            await run_sync(_expire, owner)
+            with suppress(OSError):
+                await run_sync(_expire, owner)
 
 
 class SessionFolder:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(
+        self, folder: Path, user: str, rights: format_1.Rights, unwritten: _Unwritten
+    ) -> None:
+        self._folder, self._user, self._rights = folder, user, rights
+        self._unwritten = unwritten
 
     @asynccontextmanager
     async def hold(self) -> AsyncIterator[None]:
@@ -94,44 +87,102 @@ class SessionFolder:
 
     def _create(self) -> None:
         system.make_private_folder(self._folder.parent)
-        (self._folder / _PIECES).mkdir(parents=True, exist_ok=True)
+        self._folder.mkdir(exist_ok=True)
 
-    async def read(self) -> tuple[bytes, str]:
-        if record := await run_sync(_read, self._folder / _RECORD):
-            return record, ""
-        return b"", (await run_sync(_read, self._folder / _ENDED)).decode(errors="replace")
+    async def read(self) -> tuple[Record | None, str]:
+        return await run_sync(self._read)
+
+    def _read(self) -> tuple[Record | None, str]:
+        if not ((self._folder / _RECORD).exists() or (self._folder / _ENDED).exists()):
+            self._migrate()
+        if encoded := _read(self._folder / _RECORD):
+            record = Record.decode(encoded)
+            usage = {self._folder: Usage(record.last_used, record.size)}
+            if not (reason := choose_expired(usage, MAX_IDLE_S).get(self._folder)):
+                return record, ""
+            _end(self._folder, reason)
+            return None, reason
+        return None, _read(self._folder / _ENDED).decode(errors="replace")
+
+    def _migrate(self) -> None:
+        """Bring the session here from its folder in format 1, if it has one."""
+        if not (found := self._find_format_1()):
+            return
+        old, rights = found
+        if not (old / _RECORD).exists():
+            _link_or_copy(old / _ENDED, self._folder / _ENDED)
+            return
+        with _try_lock(old) as locked:
+            if not locked:
+                raise OSError("a server of an earlier release is using this one")
+            record = Record.decode(_read(old / _RECORD))
+            record.holds_user_files |= format_1.may_have_had_mounts(rights)
+            shutil.rmtree(self._folder / _PIECES, ignore_errors=True)  # from a stopped migration
+            (self._folder / _PIECES).mkdir(exist_ok=True)
+            for path in (*old.glob(f"{_PIECES}/*"), *old.glob("*.notice")):
+                _link_or_copy(path, self._folder / path.relative_to(old))
+            self._write_record(record)
+            if rights is not None:  # Otherwise it may be another user's, so theirs stays too.
+                _remove_contents(old)
+
+    def _find_format_1(self) -> tuple[Path, format_1.Rights | None] | None:
+        """Its folder, and the rights that it was made with if those can be told."""
+        likely = format_1.likely_rights(self._rights)
+        known = {f"owner-{_digest([self._user, rights])}": rights for rights in likely}
+        found = []
+        for owner in _named(self._folder.parents[1], _OWNER):
+            folder, rights = owner / self._folder.name, known.get(owner.name)
+            # A user who signed in gets only what is provably theirs. The machine's own user could
+            # read the whole of SESSION_DIR anyway.
+            if rights is not None or (not self._user and _is_format_1(folder)):
+                for is_live, path in enumerate((folder / _ENDED, folder / _RECORD)):
+                    with suppress(FileNotFoundError):
+                        certainty = rights == self._rights, rights is not None
+                        found.append(((is_live, certainty, path.stat().st_mtime), folder, rights))
+        return max(found)[1:] if found else None
 
     def fetch(self, digests: list[str]) -> Iterator[bytes]:
-        return (_read(self._folder / _PIECES / digest) for digest in digests)
+        return read_pieces(self._folder / _PIECES, digests)
 
     async def write(self, record: Record, new_digests: set[str], copy: Copy) -> None:
         await run_sync(self._write, record, new_digests, copy)
 
     def _write(self, record: Record, new_digests: set[str], copy: Copy) -> None:
-        pieces, needed = self._folder / _PIECES, digests(record.listing)
-        pieces.mkdir(exist_ok=True)
-        present = {piece.name for piece in pieces.iterdir()}
-        added = new_digests | (needed - present)
-        try:
-            for digest in added:
-                anyio.from_thread.check_cancelled()
-                _replace(pieces / digest, copy.read(digest))
-            _replace(self._folder / _RECORD, record.encode())
-        except BaseException:
-            for digest in added - present:  # With the disk full, the space must come back.
-                (pieces / digest).unlink(missing_ok=True)
-            raise
+        with adding_pieces(self._folder / _PIECES, new_digests, copy):
+            self._write_record(record)
         with suppress(OSError):  # The call is stored, whatever becomes of the tidying.
-            for unused in (*(pieces / name for name in present - needed), self._folder / _ENDED):
-                unused.unlink(missing_ok=True)
-            if record.calls == 1 or len(added) > _LARGE_WRITE_PIECES:
+            (self._folder / _ENDED).unlink(missing_ok=True)
+            if record.calls == 1 or len(new_digests) > _LARGE_WRITE_PIECES:
                 _expire(self._folder.parent)
 
+    def _write_record(self, record: Record) -> None:
+        record.format = NEWEST_FORMAT
+        with replacing(self._folder / _RECORD, durable=True) as file:
+            file.write(record.encode())
+
+    async def discard(self) -> None:
+        await run_sync(self._discard)
+
+    def _discard(self) -> None:
+        _remove_contents(self._folder)
+        # Without this, a namesake in format 1 would be taken for the session.
+        with suppress(OSError):
+            (self._folder / _ENDED).write_bytes(b"")
+
     async def read_notice(self, key: str) -> bytes:
-        return await run_sync(_read, self._folder / f"{key}.notice")
+        path = self._folder / f"{key}.notice"
+        on_disk = await run_sync(_read, path)
+        on_disk_then, newer = self._unwritten.get(path, (None, b""))
+        return newer if on_disk == on_disk_then else on_disk
 
     async def write_notice(self, key: str, content: bytes) -> None:
-        await run_sync(_replace, self._folder / f"{key}.notice", content, False)
+        """With the disk full, this server still has the notice."""
+        path = self._folder / f"{key}.notice"
+        try:
+            await run_sync(_replace, path, content)
+            self._unwritten.pop(path, None)
+        except OSError:
+            self._unwritten[path] = await run_sync(_read, path), content
 
 
 def _read(path: Path) -> bytes:
@@ -141,23 +192,23 @@ def _read(path: Path) -> bytes:
         return b""
 
 
-def _replace(path: Path, content: bytes, through_to_disk: bool = True) -> None:
-    unfinished = path.with_name(f"{secrets.token_hex(8)}.part")
+def _replace(path: Path, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)
+
+
+def _is_format_1(folder: Path) -> bool:
+    with suppress(OSError, ValueError, NewerFormatError):
+        return Record.decode((folder / _RECORD).read_bytes()).format == 1
+    return False
+
+
+def _link_or_copy(source: Path, target: Path) -> None:
     try:
-        with unfinished.open("xb") as file:
-            file.write(content)
-            if through_to_disk:
-                file.flush()
-                os.fsync(file.fileno())
-        for _ in range(_RENAME_TRIES):
-            with suppress(PermissionError):  # Windows refuses while anything is reading the file.
-                unfinished.replace(path)
-                return
-            time.sleep(_RETRY_S)
-        unfinished.replace(path)
+        os.link(source, target)
     except OSError:
-        unfinished.unlink(missing_ok=True)
-        raise
+        with replacing(target, durable=True) as file:
+            file.write(source.read_bytes())
 
 
 @contextmanager
@@ -177,34 +228,28 @@ def _named(folder: Path, pattern: re.Pattern[str]) -> list[Path]:
     return [path for path in folder.iterdir() if pattern.fullmatch(path.name)]
 
 
-def _usage(folder: Path) -> tuple[float, int] | None:
-    """When a session was last used, and its size. None if it is not this release's to expire."""
+def _usage(folder: Path) -> Usage | None:
+    """None if the folder holds nothing that is this release's to expire."""
     try:
         record = Record.decode((folder / _RECORD).read_bytes())
     except (FileNotFoundError, NewerFormatError):
         return None
     except ValueError:
-        return (folder / _RECORD).stat().st_mtime, 0
-    return record.last_used, record.size
+        return Usage((folder / _RECORD).stat().st_mtime, 0)
+    return Usage(record.last_used, record.size)
 
 
 def _expire(owner: Path) -> None:
-    """End one owner's sessions that are too old, then the oldest while there are too many."""
-    usages = []
+    usages = {}
     for folder in _named(owner, _SESSION):
         if usage := _usage(folder):
-            usages.append((usage, folder))
+            usages[folder] = usage
         elif not (folder / _RECORD).exists() and _age_s(folder) > REMEMBER_ENDS_S:
             shutil.rmtree(folder, ignore_errors=True)
-    count, total_bytes = len(usages), sum(size for (_, size), _ in usages)
-    for usage, folder in sorted(usages):
-        reason = reason_to_expire(usage[0], count, total_bytes)
-        if reason is None:
-            return
+    for folder, reason in choose_expired(usages, MAX_IDLE_S).items():
         with _try_lock(folder) as locked:
-            if locked and _usage(folder) == usage:
+            if locked and _usage(folder) == usages[folder]:
                 _end(folder, reason)
-                count, total_bytes = count - 1, total_bytes - usage[1]
 
 
 def _age_s(folder: Path) -> float:
@@ -212,7 +257,15 @@ def _age_s(folder: Path) -> float:
 
 
 def _end(folder: Path, reason: str) -> None:
-    _replace(folder / _ENDED, reason.encode())
-    for path in (folder / _RECORD, *folder.glob("*.notice"), *folder.glob("*.part")):
-        path.unlink()
+    """Removing comes first, since a full disk has no room for the reason until then."""
+    _remove_contents(folder)
+    for notice in folder.glob("*.notice"):
+        notice.unlink()
+    with suppress(OSError):
+        _replace(folder / _ENDED, reason.encode())
+
+
+def _remove_contents(folder: Path) -> None:
+    for path in (folder / _RECORD, *folder.glob("*.part")):
+        path.unlink(missing_ok=True)
     shutil.rmtree(folder / _PIECES, ignore_errors=True)

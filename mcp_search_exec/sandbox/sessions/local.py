@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import secrets
 import stat
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
@@ -16,7 +17,16 @@ from cachetools import LRUCache
 from ..builds.preparation import Preparation
 from ..protocol.messages import Build
 from ..scratch import Scratch, remove_folder
-from .session import FILES, Notices, Session, expiry_note, name_files, reason_to_expire, walk
+from .session import (
+    FILES,
+    Notices,
+    Session,
+    Usage,
+    choose_expired,
+    expiry_note,
+    name_files,
+    walk,
+)
 
 _REMEMBERED_EXPIRIES = 10_000
 _CHECKED_WITHOUT_A_THREAD = 20
@@ -63,7 +73,7 @@ class LocalSessions:
 
     def __init__(self, scratch: Scratch) -> None:
         self._scratch = scratch
-        self._slots: dict[str, dict[str, _Slot]] = {}  # by user and name, least recently used first
+        self._slots: dict[str, dict[str, _Slot]] = {}  # by user and name
         self._expired: LRUCache[tuple[str, str], str] = LRUCache(_REMEMBERED_EXPIRIES)
 
     async def align_snapshot(self, preparation: Preparation, build: Build) -> Build:
@@ -80,7 +90,7 @@ class LocalSessions:
     async def open(self, user: str, name: str, *, reset: bool) -> AsyncIterator[Session]:
         stale = self._evict(user)
         slots = self._slots.setdefault(user, {})
-        slot = slots[name] = slots.pop(name) if name in slots else _Slot()
+        slot = slots.get(name) or slots.setdefault(name, _Slot())
         slot.callers += 1
         try:
             async with slot.turn:
@@ -112,18 +122,17 @@ class LocalSessions:
                 await remove_folder(session.folder)
 
     def _evict(self, user: str) -> list[Session]:
-        """Take out sessions that are too old, then the oldest while there are too many."""
-        slots = self._slots.get(user, {})
-        total_bytes = sum(slot.session.size for slot in slots.values() if slot.session)
+        """Take out the sessions that are past a limit, unless a call has or awaits them."""
+        slots, now = self._slots.get(user, {}), time.time()
+        sessions = {name: slot.session for name, slot in slots.items() if slot.session}
+        usages = {
+            name: Usage(now if slots[name].callers else session.last_used, session.size)
+            for name, session in sessions.items()
+        }
         evicted = []
-        for name, slot in list(slots.items()):
-            if slot.callers or slot.session is None:
-                continue
-            reason = reason_to_expire(slot.session.last_used, len(slots), total_bytes)
-            if reason is None:
-                break
-            del slots[name]
-            self._expired[user, name] = reason
-            total_bytes -= slot.session.size
-            evicted.append(slot.session)
+        for name, reason in choose_expired(usages).items():
+            if not slots[name].callers:
+                del slots[name]
+                self._expired[user, name] = reason
+                evicted.append(sessions[name])
         return evicted

@@ -6,6 +6,7 @@ stored, and before the reply what differs is stored.
 
 from __future__ import annotations
 
+import errno
 import secrets
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import Protocol
 
 import anyio
+from anyio.from_thread import check_cancelled
 from anyio.to_thread import run_sync
 from cachetools import LRUCache
 
@@ -35,8 +37,8 @@ class Stored(Notices, Protocol):
         """Keep other servers out, until this is left or the server dies."""
         ...
 
-    async def read(self) -> tuple[bytes, str]:
-        """The record, and why the session ended if it has. Either may be empty."""
+    async def read(self) -> tuple[Record | None, str]:
+        """The record, or else why the session ended, if known. Raises as `Record.decode` does."""
         ...
 
     def fetch(self, digests: list[str]) -> Iterator[bytes]:
@@ -45,6 +47,10 @@ class Stored(Notices, Protocol):
 
     async def write(self, record: Record, new_digests: set[str], copy: Copy) -> None:
         """Add the new pieces, replace the record in one step, then drop the unused pieces."""
+        ...
+
+    async def discard(self) -> None:
+        """Remove the record and the pieces. This needs no free space."""
         ...
 
 
@@ -68,7 +74,7 @@ class _Seen:
     listing: Listing = field(default_factory=dict)
 
 
-class LastingSessions:
+class PersistentSessions:
     saves_before_reply = True
 
     def __init__(self, storage: Storage, local: SessionStore) -> None:
@@ -115,25 +121,29 @@ class LastingSessions:
 
     async def _load(self, stored: Stored, session: Session, seen: _Seen, reset: bool) -> None:
         label = self._storage.label
-        encoded, reason = await stored.read()
-        if encoded and not reset:
-            try:
-                record = Record.decode(encoded)
-            except ValueError:
-                reason = f"its copy in {label} was damaged"
-            except NewerFormatError:
+        try:
+            record, reason = await stored.read()
+        except ValueError:
+            record, reason = None, f"its copy in {label} was damaged"
+        except NewerFormatError:
+            if not reset:
                 raise SandboxError(
                     f'Session "{session.name}" was stored in {label} by a newer release of this '
                     "server. The code did not run. Upgrade the server, or use another session."
                 ) from None
-            else:
-                await self._resume(stored, session, seen, record)
-                return
+            record, reason = None, ""
+        if reset:
+            await stored.discard()
+        elif record:
+            await self._resume(stored, session, seen, record)
+            return
         elif seen.calls and not reason:
             reason = f"{label} lost it"
         seen.origin, seen.calls, seen.listing = secrets.token_hex(8), 0, {}
         await run_sync(seen.copy.erase)
-        session.calls, session.states, session.holds_user_files = 0, {}, False
+        blank = Session(session.name, session.folder, seen.origin)
+        for name in HISTORY:
+            setattr(session, name, getattr(blank, name))
         session.untold = [expiry_note(reason)] if reason and not reset else []
 
     async def _resume(self, stored: Stored, session: Session, seen: _Seen, record: Record) -> None:
@@ -160,15 +170,14 @@ class LastingSessions:
 
 async def _store(stored: Stored, session: Session, seen: _Seen) -> None:
     try:
-        listing = await run_sync(seen.copy.scan)
+        listing = await run_sync(seen.copy.scan, check_cancelled)
         session.size = seen.copy.size
         history = {name: getattr(session, name) for name in HISTORY}
-        record = Record.model_construct(
-            name=session.name, origin=seen.origin, listing=listing, **history
-        )
+        record = Record.model_construct(name=session.name, listing=listing, **history)
         await stored.write(record, digests(listing) - digests(seen.listing), seen.copy)
     except OSError as error:
-        raise not_stored(str(error)) from error
+        advice = "; `reset` frees what it takes" if error.errno == errno.ENOSPC else ""
+        raise not_stored(f"{error}{advice}") from error
     seen.calls = session.calls
 
 

@@ -11,11 +11,12 @@ from typing import Self
 
 from pydantic import BaseModel
 
+from ...userfiles.placing import Placed
 from .copies import Listing
 
-FORMAT = 1
+NEWEST_FORMAT = 2  # It differs from 1 only in how SESSION_DIR is laid out.
 # The fields that a `Session` has too.
-HISTORY = ("calls", "last_used", "size", "holds_user_files", "states", "untold")
+HISTORY = ("origin", "calls", "last_used", "size", "holds_user_files", "states", "untold", "inputs")
 
 
 class NewerFormatError(Exception):
@@ -23,7 +24,7 @@ class NewerFormatError(Exception):
 
 
 class Record(BaseModel):
-    format: int = FORMAT
+    format: int = 1
     name: str = ""
     origin: str  # tells it from an earlier session of the same name
     calls: int
@@ -32,13 +33,14 @@ class Record(BaseModel):
     holds_user_files: bool = False
     states: dict[str, tuple[str, int]]
     untold: list[str]
+    inputs: dict[str, Placed] = {}
     listing: Listing
 
     @classmethod
     def decode(cls, encoded: bytes) -> Self:
         """Raises ValueError if it is damaged."""
         match json.loads(encoded):
-            case {"format": int(number)} if number > FORMAT:
+            case {"format": int(number)} if number > NEWEST_FORMAT:
                 raise NewerFormatError
             case fields:
                 return cls.model_validate(fields)

@@ -6,27 +6,30 @@ import os
 import secrets
 import stat
 import time
+from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 import anyio
 
 from ...errors import SandboxError
 from ...folders import ENTRY_BYTES
 from ...text import describe_duration, name_some
+from ...userfiles.placing import Placed
 from ..builds.guests import Guest
 from ..builds.preparation import Preparation
 from ..protocol.messages import Build, Report, Turn
 
-MAX_IDLE_S = 24 * 3600
-IDLE_REASON = "it was unused for 24 h"
+MAX_IDLE_S = 24 * 3600  # SESSION_DIR has a longer limit of its own.
 MAX_SESSIONS_PER_USER = 200
 MAX_BYTES_PER_USER = 4 << 30
 REMEMBER_ENDS_S = 30 * 86_400  # how long a store can still say why a session ended
 FILES, CHECKPOINTS = "files", "checkpoints"
 _FILES_NAMED = 5
+
+_Key = TypeVar("_Key")
 
 
 @dataclass
@@ -35,11 +38,15 @@ class Session:
 
     name: str
     folder: Path
+    # Tells it from an earlier session of the same name.
+    origin: str = field(default_factory=lambda: secrets.token_hex(8))
     calls: int = 0
     last_used: float = 0
     size: int = 0
     files_version: str = ""  # changes when something other than its code replaces the files
-    holds_user_files: bool = False  # once set, it stays until the session is reset
+    # Whether it may have seen them, through input_files or a mount. Only a reset clears it.
+    holds_user_files: bool = False
+    inputs: dict[str, Placed] = field(default_factory=dict)  # by name in /work
     # For each guest, the id of its variables as they stand and the call that left them so.
     states: dict[str, tuple[str, int]] = field(default_factory=dict)
     # What the next reply must say, because it happened when nobody was listening.
@@ -128,15 +135,36 @@ def name_files(names: list[str]) -> str:
     return name_some(sorted(name.removeprefix(FILES) for name in names), _FILES_NAMED)
 
 
-def reason_to_expire(last_used: float, count: int, total_bytes: int) -> str | None:
-    """Why a user's least recently used session must go, given how much they have in all."""
-    if time.time() - last_used > MAX_IDLE_S:
-        return IDLE_REASON
-    if count > MAX_SESSIONS_PER_USER:
-        return f"only the {MAX_SESSIONS_PER_USER} most recent sessions are kept"
-    if total_bytes > MAX_BYTES_PER_USER and count > 1:
-        return f"sessions may take {MAX_BYTES_PER_USER >> 30} GB in all"
-    return None
+class Usage(NamedTuple):
+    last_used: float
+    size: int
+
+
+def choose_expired(
+    usages: Mapping[_Key, Usage], max_idle_s: float | None = None
+) -> dict[_Key, str]:
+    """Which of one user's sessions must go, and why."""
+    max_idle_s = MAX_IDLE_S if max_idle_s is None else max_idle_s
+    expired, others = {}, []
+    latest_first = sorted(usages, key=lambda key: -usages[key].last_used)
+    for rank, key in enumerate(latest_first):
+        if time.time() - usages[key].last_used > max_idle_s:
+            expired[key] = idle_reason(max_idle_s)
+        elif rank >= MAX_SESSIONS_PER_USER:
+            expired[key] = f"only the {MAX_SESSIONS_PER_USER} most recent sessions are kept"
+        elif rank:  # The latest is not counted, or one large job would cost every other session.
+            others.append(key)
+    total_bytes = 0
+    for key in sorted(others, key=lambda key: usages[key].size):
+        total_bytes += usages[key].size
+        if total_bytes > MAX_BYTES_PER_USER:
+            limit = f"{MAX_BYTES_PER_USER >> 30} GB"
+            expired[key] = f"sessions may take {limit} in all, and the largest go first"
+    return expired
+
+
+def idle_reason(max_idle_s: float) -> str:
+    return f"it was unused for {describe_duration(max_idle_s)}"
 
 
 def expiry_note(reason: str) -> str:
