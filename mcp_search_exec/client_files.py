@@ -34,6 +34,8 @@ def files_in_use(client: str, platform: str = sys.platform) -> list[Path]:
     files = _files(os.environ, platform)[client]
     if client == "windsurf":
         return files  # It has two agents, with a file each.
+    if client == "claude-code":
+        return files[1:] if files[1].exists() else files[:1]  # It reads only one, the older first.
     # A new file in an MSIX package's folder would hide the one in APPDATA, and its servers.
     return [path for path in files if os.path.lexists(path)] or files[:1]
 
@@ -62,7 +64,10 @@ def _files(env: Mapping[str, str], platform: str) -> dict[str, list[Path]]:
         "claude-desktop": [
             root / "Claude" / "claude_desktop_config.json" for root in (*claude_packages, apps)
         ],
-        "claude-code": [folder("CLAUDE_CONFIG_DIR", home) / ".claude.json"],
+        "claude-code": [
+            folder("CLAUDE_CONFIG_DIR", home) / ".claude.json",
+            folder("CLAUDE_CONFIG_DIR", home / ".claude") / ".config.json",
+        ],
         "cursor": [home / ".cursor" / "mcp.json"],
         "vscode": [apps / "Code" / "User" / "mcp.json"],
         "windsurf": [

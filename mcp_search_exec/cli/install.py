@@ -19,6 +19,7 @@ from ..clients import toml
 from ..clients.catalog import CLIENTS, ENTRY_NAME, Client
 from ..clients.config import ConfigFile
 from ..clients.launcher import lasting_command
+from ..clients.running import is_running
 from ..clients.syntax import UneditableError
 from ..errors import InputError, SettingsError, ToolError
 from ..settings import APP_NAME, KEPT_SESSIONS, PREFIX, Settings
@@ -30,6 +31,8 @@ _CACHE_DIR = f"{PREFIX}CACHE_DIR"
 _SESSION_DIR = f"{PREFIX}SESSION_DIR"
 _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _HOLDS_PATHS = re.compile(rf"{PREFIX}\w*(_DIR|MOUNTS)|SSL_CERT_(FILE|DIR)")
+# $KEY, ${KEY}, $env:KEY, ${env:KEY} or %KEY%. Clients' own, such as ${userHome}, have lower case.
+_VARIABLE = re.compile(r"(?:\$\{?(?:env:)?|%(?=\w+%))([A-Z_][A-Z\d_]*)[}%]?")
 _ENV_USAGE = "Write --env NAME=VALUE, with no space around the = and quotes around any in VALUE."
 
 
@@ -60,6 +63,7 @@ def command(name: str, print_only: bool, config: Path | None, assignments: Seque
         raise InputError(f"install takes one client. {_ENV_USAGE}")
     client, env = CLIENTS[name], dict(map(_read_assignment, assignments))
     _check_names(env)
+    env = _with_references_for(client, env)
     if config:
         client = _as_read_from(config, client)
     if print_only:
@@ -99,6 +103,8 @@ def _install(client: Client, paths: Sequence[Path], given: Mapping[str, str]) ->
             _note(f"{client.label} fills in some settings, so the server will prepare at launch.")
         elif "execute_code" in settings.tools and env not in to_warm:
             to_warm.append(env)
+    if client.programs:
+        click.echo(f"If {client.label} is open, quit it: it may overwrite the entry.", err=True)
     for each in to_warm:
         _warm_up(launch, each)
     for path, entry in entries.items():
@@ -109,6 +115,13 @@ def _install(client: Client, paths: Sequence[Path], given: Mapping[str, str]) ->
         _note(
             f"{client.label} may not see these variables of your shell: "
             f"{', '.join(sorted(unseen))}. To add one to the entry, run this again with --env NAME."
+        )
+    if client.advice:
+        _note(client.advice)
+    if is_running(client.programs):
+        _note(
+            f"{client.label} seems to be running, and may overwrite the entry. Quit it from its "
+            "menu, run this again, and then start it."
         )
     click.echo(f"Restart {client.label} to use it.")
 
@@ -183,6 +196,23 @@ def _read_assignment(assignment: str) -> tuple[str, str]:
             paths = filter(None, (part.strip(" \"'") for part in parts))
             value = os.pathsep.join(map(_absolute, paths))
     return name, value
+
+
+def _with_references_for(client: Client, env: Mapping[str, str]) -> dict[str, str]:
+    """A value that only names a variable takes the client's own form, or is left out."""
+    written = {}
+    for name, value in env.items():
+        variable = None if _HOLDS_PATHS.fullmatch(name) else _VARIABLE.fullmatch(value)
+        if not variable:
+            written[name] = value
+        elif client.reference:
+            written[name] = client.reference % variable[1]
+        else:
+            _note(
+                f"{name} was left out: {client.label} does not expand variables, and would pass "
+                f"on the very text. To copy this shell's value into the entry, use --env {name}."
+            )
+    return written
 
 
 def _absolute(path: str) -> str:

@@ -20,6 +20,9 @@ class Client:
     syntax: Syntax = jsonc
     names_transport: bool = False
     needs_plain_json: bool = False
+    reference: str | None = None  # how an entry names a variable for the client to fill in
+    programs: tuple[str, ...] = ()  # of an app that may overwrite its file while it runs
+    advice: str = ""  # on what else the entry needs before it works
 
     def entry(self, command: Sequence[str], env: Mapping[str, str]) -> dict[str, Any]:
         return {
@@ -37,14 +40,30 @@ class Client:
 CLIENTS = {
     client.name: client
     for client in (
-        Client("claude-desktop", "Claude Desktop", needs_plain_json=True),
-        Client("claude-code", "Claude Code", names_transport=True, needs_plain_json=True),
-        Client("cursor", "Cursor"),
-        Client("vscode", "VS Code", "servers", names_transport=True),
-        Client("windsurf", "Windsurf"),
+        Client(
+            "claude-desktop",
+            "Claude Desktop",
+            needs_plain_json=True,
+            programs=("Claude", "claude-desktop"),
+        ),
+        Client(
+            "claude-code",
+            "Claude Code",
+            names_transport=True,
+            needs_plain_json=True,
+            reference="${%s}",
+        ),
+        Client("cursor", "Cursor", names_transport=True, reference="${env:%s}"),
+        Client("vscode", "VS Code", "servers", names_transport=True, reference="${env:%s}"),
+        Client("windsurf", "Windsurf", reference="${env:%s}"),
         Client("zed", "Zed", "context_servers"),
         Client("codex", "Codex", "mcp_servers", toml),
-        Client("gemini", "Gemini CLI"),
+        Client(
+            "gemini",
+            "Gemini CLI",
+            reference="${%s}",
+            advice="Gemini CLI starts no server in a folder that you have not marked as trusted.",
+        ),
         Client("antigravity", "Antigravity"),
     )
 }

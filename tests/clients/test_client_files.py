@@ -40,7 +40,15 @@ def test_a_moved_file_is_edited_and_both_places_are_guarded(user, client, variab
     folder = user.home / "elsewhere"
     user.export({variable: str(folder)})
     assert files_in_use(client) == [folder / moved]
-    assert user_files()[client] == [folder / moved, user.home / usual]
+    assert {folder / moved, user.home / usual} <= set(user_files()[client])
+
+
+def test_claude_codes_older_file_is_the_one_in_use_if_it_exists(user):
+    older = user.home / ".claude" / ".config.json"
+    older.parent.mkdir()
+    for path in (older, user.home / ".claude.json"):
+        path.touch()
+    assert files_in_use("claude-code") == [older]
 
 
 def test_an_msix_install_gets_its_own_file_unless_that_would_hide_another(user):

@@ -1,6 +1,7 @@
 import json
 import os
 import stat
+import subprocess
 import sys
 import tomllib
 from pathlib import Path
@@ -74,9 +75,8 @@ def test_from_an_empty_home_each_clients_entry_runs_code(user, sandbox_cache, mo
         assert f"The sandbox is ready. Its cache is in {sandbox_cache}" in done.stdout
         for path in files_in_use(client):
             entries.append(entry := entry_in(path, section))
-            assert entry.pop("type", None) == {"vscode": "stdio", "claude-code": "stdio"}.get(
-                client
-            )
+            needs_type = client in ("vscode", "claude-code", "cursor")
+            assert entry.pop("type", None) == ("stdio" if needs_type else None)
     # They are all the same, so one launch stands for each. Windsurf has two files.
     assert entries == [entry] * (len(SECTIONS) + 1)
     assert answer_from(entry, user).split()[-1] == "42"
@@ -143,6 +143,33 @@ def test_a_key_that_the_client_fills_in_is_not_taken_for_missing(config, install
     done = install("-eMCP_SEARCH_EXEC_PROVIDERS=brave", "-eBRAVE_API_KEY=${env:BRAVE}")
     assert done.status == 0
     assert entry_in(config)["env"]["BRAVE_API_KEY"] == "${env:BRAVE}"
+
+
+@pytest.mark.parametrize("typed", ["$BRAVE", "${BRAVE}", "${env:BRAVE}", "$env:BRAVE", "%BRAVE%"])
+@pytest.mark.parametrize(
+    ("client", "written"),
+    [("claude-code", "${BRAVE}"), ("cursor", "${env:BRAVE}"), ("codex", None), ("zed", None)],
+)
+def test_a_variable_takes_the_clients_own_form_or_is_left_out(user, client, written, typed):
+    done = user.run("install", client, NO_SANDBOX, "-e", f"BRAVE_API_KEY={typed}")
+    [path] = files_in_use(client)
+    assert entry_in(path, SECTIONS[client])["env"].get("BRAVE_API_KEY") == written
+    assert ("does not expand variables" in done.stderr) == (written is None)
+
+
+@posix_only
+def test_an_app_that_may_overwrite_its_file_is_to_be_quit_first(user, config):
+    program("pgrep")
+    (app := user.home / "Claude").symlink_to(program("cat"))
+    with subprocess.Popen([app], stdin=subprocess.PIPE):
+        notes = user.run("install", "claude-desktop", "--config", config, NO_SANDBOX).stderr
+        assert "running" not in user.run("install", "gemini", NO_SANDBOX).stderr
+    assert "quit it" in notes
+    assert "Claude Desktop seems to be running" in notes
+
+
+def test_geminis_need_for_a_trusted_folder_is_pointed_out(user):
+    assert "trusted" in user.run("install", "gemini", NO_SANDBOX).stderr
 
 
 @pytest.mark.parametrize(

@@ -25,12 +25,16 @@ _MAX_REASON_CHARS = 300
 # The nearest platform that uv knows. Almost no native wheel is built for it.
 _GUEST = ("--python-version", "3.15", "--python-platform", "wasm32-pyodide2024")
 _DESKTOP = ("--python-version", "3.14", "--python-platform", "linux")
+# The user's settings for their own projects, which clash with the folder and options used here.
+_NOT_FOR_THE_GUEST = ("UV_COMPILE_BYTECODE", "UV_WORKING_DIR", "UV_WORKING_DIRECTORY")
+_CERTIFICATE_CHOICES = {"UV_SYSTEM_CERTS", "UV_NATIVE_TLS", "UV_TLS_CA_STORE"}
 
 # uv has one exit status for every failure to resolve, so its words must do.
 _UNKNOWN = re.compile(r"([\w.-]+) was not found in the (?:package registry|provided package)")
 _NOT_PURE = re.compile(r"([\w.-]+)\S* ha(?:s|ve) no (?:usable wheels|wheels with a matching)")
 _CONFLICT = re.compile(r"No solution found.*?(Because .*?)(?:, we can conclude|hint:|$)")
 _UNREACHABLE = re.compile(r"Failed to fetch|Request failed|error sending|network was disabled")
+_UNTRUSTED = re.compile(r"invalid peer certificate|certificate verify failed")
 _REFUSED = re.compile(r"401 Unauthorized|403 Forbidden")
 _URL = re.compile(r"\w+://\S+")
 
@@ -40,7 +44,11 @@ class Uv:
 
     def __init__(self, folder: Path, environment: Mapping[str, str]) -> None:
         self._folder = folder
-        self._environment = environment
+        self._environment = {
+            name: value for name, value in environment.items() if name not in _NOT_FOR_THE_GUEST
+        }
+        if not self._environment.keys() & _CERTIFICATE_CHOICES:
+            self._environment["UV_SYSTEM_CERTS"] = "1"  # where a company puts its own authority
 
     def require(
         self, requirements: Iterable[str], constraints: Iterable[str], excluded: Iterable[str]
@@ -67,7 +75,8 @@ class Uv:
 
         command = [
             *(find_uv_bin(), "pip", *arguments),
-            *("--only-binary", ":all:", "--excludes", "excludes.txt"),
+            # `:none:` clears the user's own list of packages to build, whose code would run here.
+            *("--only-binary", ":all:", "--no-binary", ":none:", "--excludes", "excludes.txt"),
             *("--constraints", "constraints.txt", "--cache-dir", "cache"),
             *("--python", sys.executable, "--no-python-downloads", "--color", "never"),
         ]
@@ -103,6 +112,16 @@ def explain(output: str) -> InstallError:
     logger.debug("uv failed: %s", text)
     if _REFUSED.search(text):
         return InstallError("the package index refused uv's credentials.")
+    if _UNTRUSTED.search(text):
+        return InstallError(
+            "the package index's certificate is not trusted. Add its authority to the system's "
+            "store, or name it in SSL_CERT_FILE."
+        )
+    if "--require-hashes" in text:
+        return InstallError(
+            "uv is set to require hashes, which code cannot give. Set UV_REQUIRE_HASHES=0 for "
+            "this server, and leave require-hashes out of uv.toml."
+        )
     if _UNREACHABLE.search(text):
         return InstallError(
             "the package index cannot be reached. Built-in packages work without it."
