@@ -23,6 +23,8 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - uses: astral-sh/setup-uv@v7
+      - run: uv sync --group dev
+      - run: uv run scripts/check_wheels.py
       - run: uv run ruff check .
       - run: uv run ruff format --check .
       - run: uv run lint-imports
@@ -34,7 +36,7 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, macos-latest, windows-latest]
-        python: ["3.11", "3.13"]
+        python: ["3.11", "3.15"]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 40
     env:
@@ -48,4 +50,4 @@ jobs:
         run: MCP_SEARCH_EXEC_CACHE_DIR="$MCP_TESTS_CACHE" uv run mcp-search-exec warmup
       - name: Test
         # Tests that need an outside program, such as Redis or MCP Inspector, skip here.
-        run: uv run pytest --numprocesses=2 --dist=loadfile
+        run: uv run --group dev pytest --numprocesses=2 --dist=loadfile

@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
@@ -55,6 +56,8 @@ def _install_with_uv(package: metadata.Distribution) -> Path:
         raise ToolError(f"{problem} uv is not on PATH to make a lasting one. {remedy}")
     requirement = APP_NAME + ("[redis]" if find_spec("redis") else "") + same_source(package)
     python = f"{sys.version_info.major}.{sys.version_info.minor}"
+    if sysconfig.get_platform() == "win-amd64":  # On ARM, uv would prefer a Python without wheels.
+        python = f"cpython-{python}-windows-x86_64-none"
     print("Making a lasting copy with `uv tool install`", file=sys.stderr)
     try:
         _output_of(uv, "tool", "install", "--quiet", "--python", python, requirement)

@@ -25,6 +25,8 @@ def save(path: Path, content: bytes, *, previous: bytes | None) -> Path | None:
     with replacing(target, durable=True) as file:  # At first private: these files hold keys.
         file.write(content)
         if previous is not None:
+            file.flush()
+            os.fsync(file.fileno())  # A full disk shows here, before a backup is left behind.
             _copy_access(target, Path(file.name))
             backup = _backup_path(path)
             write_private(backup, previous)
