@@ -71,6 +71,11 @@ def _means_off(value: object) -> bool:
     return isinstance(value, str) and _clean(value).lower() in _OFF
 
 
+def _builtin_if_meant(value: object) -> object:
+    is_meant = _means_off(value) or re.fullmatch(r"built[-_ ]?in", str(value), re.IGNORECASE)
+    return "builtin" if is_meant else value
+
+
 def _if_on(meaning: str | None) -> BeforeValidator:
     return BeforeValidator(lambda value: meaning if _lower(value) in _ON else value)
 
@@ -108,6 +113,8 @@ _Scopes = Annotated[
     tuple[Annotated[str, AfterValidator(_scope)], ...],
     BeforeValidator(lambda value: () if _means_off(value) else _split(value, r"[\s,]+")),
 ]
+_Builtin = Annotated[Literal["builtin"], BeforeValidator(_builtin_if_meant)]
+_BaseUrl = Annotated[str, Field(pattern=r"(?i)^https?://\S+$")]
 _Seconds = Annotated[float, Field(gt=0, le=86_400)]
 
 
@@ -159,6 +166,12 @@ class Settings(BaseModel):
     trusted_sites: Annotated[tuple[str, ...], _Commas] = ()
     fetch_allow: Annotated[tuple[str, ...], _Commas] = ()
     browser: _Off | _Auto | _Program | None = Field(None, union_mode="left_to_right")
+    office: _Builtin | _Auto | _Program = Field("auto", union_mode="left_to_right")
+    ocr_data: Annotated[
+        _Off | _BaseUrl | _Folder | None, Field(union_mode="left_to_right"), _if_on(None)
+    ] = None
+    ocr_languages: str | None = None
+    previews: bool = True
     contact: str | None = Field(None, max_length=200)
 
     tokens: Annotated[tuple[str, ...], _Commas] = Field((), repr=False)

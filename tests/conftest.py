@@ -59,6 +59,8 @@ def isolated_environment(tmp_path_factory, sandbox_cache):
             cache_dir=sandbox_cache,
             cache_ttl_s=0,
             browser="off",
+            office="builtin",
+            ocr_data="off",
             dialogs="off",
             **{f"{name}_base_url": nowhere.url for name in PROVIDERS if name != "searxng"},
         ).items():

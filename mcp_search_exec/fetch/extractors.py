@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import asdict, replace
-from typing import Literal, TypeVar
-
-import anyio
+from pathlib import Path
+from typing import Any, Literal, TypeVar
 
 from ..caller import current_user
 from ..errors import FetchError
@@ -19,7 +18,7 @@ from ..processes.confinement.rights import Rights
 from ..processes.pool import Kind, Pool
 from ..processes.worker import WorkerGoneError, checked
 from .kinds import sniff
-from .page import Extracted, Reading
+from .page import Extracted, Models, Reading
 from .preview import Preview
 
 T = TypeVar("T")
@@ -29,28 +28,35 @@ RIGHTS = Rights(memory_bytes=1 << 30)
 JOB_S = 20.0
 FORMATTING_S = 12.0
 
-# Python keeps much of the memory that a large page took.
-_RETIRE_AFTER_BYTES = 4 << 20
-
 
 class _TooComplexError(FetchError):
     pass
 
 
 class Extractors:
-    def __init__(self, pool: Pool) -> None:
+    """`private` is for a user's own files, whose workers see no web page and no other user."""
+
+    def __init__(self, pool: Pool, readable: Iterable[Path] = (), *, private: bool = False) -> None:
         self._pool = pool
+        self._rights = RIGHTS._replace(readable=tuple(map(str, readable)))
+        self._private = private
 
     async def extract(
         self, body: bytes, content_type: str, url: str, reading: Reading
     ) -> Extracted:
         job = {"task": "extract", "content_type": content_type, "url": url, **asdict(reading)}
-        kind = sniff(body, content_type)
+        kind, limit_s = sniff(body, content_type), JOB_S + (reading.ocr_s if reading.models else 0)
         if (kind == "text" and not reading.raw) or (kind == "pdf" and reading.view != "image"):
             with suppress(_TooComplexError):
                 # A PDF's reader bounds its own layout, and is tried again only if that fails.
-                return await self._run(_unpack, job, body, JOB_S if kind == "pdf" else FORMATTING_S)
-        return await self._run(_unpack, {**job, "plain": True}, body, JOB_S)
+                return await self._run(
+                    _unpack, job, body, limit_s if kind == "pdf" else FORMATTING_S
+                )
+        return await self._run(_unpack, {**job, "plain": True}, body, limit_s)
+
+    async def words(self, picture: bytes, models: Models) -> dict[str, Any]:
+        """See `ocr.words.find_words`."""
+        return await self._run(_words, {"task": "words", "models": models}, picture, 2 * JOB_S)
 
     async def best_passages(
         self, text: str, query: str, max_chars: int, *, start: int, labelled: bool
@@ -66,8 +72,11 @@ class Extractors:
     async def _run(
         self, read: Callable[[Message, bytes], T], job: Message, payload: bytes, limit_s: float
     ) -> T:
+        user = current_user.get()
         try:
-            answer, content = await self._ask(job, payload, limit_s)
+            answer, content = await self._pool.ask(
+                WORKERS, user, self._rights, job, payload, limit_s, private=self._private
+            )
             if "error" in answer:
                 raise FetchError(checked(str, answer["error"]))
             return read(answer, content)
@@ -78,23 +87,6 @@ class Extractors:
             ) from error
         except OSError as error:
             raise FetchError(f"The process that reads pages could not start: {error}.") from error
-
-    async def _ask(self, job: Message, payload: bytes, limit_s: float) -> tuple[Message, bytes]:
-        while True:
-            async with self._pool.lease(WORKERS, current_user.get(), RIGHTS) as worker:
-                try:
-                    with anyio.fail_after(limit_s):
-                        await worker.process.send(job, payload)
-                        answer = await worker.process.receive()
-                except WorkerGoneError:
-                    if not worker.has_answered:
-                        raise
-                    await worker.process.stop()
-                    continue  # An earlier page may be to blame.
-                worker.has_answered = True
-                if len(payload) >= _RETIRE_AFTER_BYTES:
-                    await worker.process.stop()
-                return answer
 
 
 def _unpack(answer: Message, content: bytes) -> Extracted:
@@ -115,3 +107,7 @@ def _preview(answer: Message, content: bytes) -> Preview:
 
 def _passages(answer: Message, _: bytes) -> tuple[str, int]:
     return checked(tuple[str, int], answer.get("result"))
+
+
+def _words(answer: Message, _: bytes) -> dict[str, Any]:
+    return checked(dict[str, Any], answer.get("result"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import sys
 from collections.abc import Callable, Iterator
@@ -17,11 +18,14 @@ from ..errors import FetchError, InputError
 from ..processes.pool import Pool
 from ..settings import Settings
 from ..text import cut, describe_duration
+from .convert.converter import Converter
+from .documents import Documents
 from .extractors import Extractors
 from .fragments import is_route, locate
 from .guard import AddressGuard, Resolver, resolve
-from .loader import Loader
-from .page import Document, Page, Reading
+from .loader import Loader, as_document
+from .ocr.data import LanguageData
+from .page import Document, File, Page, Reading
 from .page_ranges import read_ranges
 from .urls import for_message, read_fragment, read_url
 
@@ -35,24 +39,37 @@ _RECENT_S = 1800
 
 
 class Fetcher:
+    """Without a `converter`, Office files have no pages to show."""
+
     def __init__(
-        self, settings: Settings, cache: Cache, pool: Pool, resolver: Resolver = resolve
+        self,
+        settings: Settings,
+        cache: Cache,
+        pool: Pool,
+        resolver: Resolver = resolve,
+        converter: Converter | None = None,
     ) -> None:
         self._allowed = sorted(settings.fetch_allow)
         self._cache = cache
-        self._extractors = Extractors(pool)
-        self._loader = Loader(settings, AddressGuard(self._allowed, resolver), self._extractors)
+        self._language_data = data = LanguageData(settings)
+        self._of_the_web, self.own_files = (
+            Documents(Extractors(pool, data.folders, private=private), data, converter)
+            for private in (False, True)
+        )
+        self._loader = Loader(settings, AddressGuard(self._allowed, resolver), self._of_the_web)
+        self.browser = self._loader.browser
         # Reading on must see the same text even if the cache is off or its entry has expired.
         self._recent: TTLCache[str, Document] = TTLCache(
             _RECENT_CHARS, _RECENT_S, getsizeof=lambda document: len(document.text) + 10_000
         )
 
     async def aclose(self) -> None:
+        await self._language_data.aclose()
         await self._loader.aclose()
 
     async def fetch(
         self,
-        url: str,
+        url: str | File,
         *,
         query: str | None = None,
         start: int = 0,
@@ -69,14 +86,21 @@ class Fetcher:
 
         `overhead` says how much of `max_chars` the caller needs for itself; it gets up to half.
         """
-        url, fragment = read_url(url), read_fragment(url)
+        file = url if isinstance(url, File) else None
+        url, fragment = (
+            (url.name, "") if isinstance(url, File) else (read_url(url), read_fragment(url))
+        )
+        documents = self.own_files if file else self._of_the_web
         for_scripts = fragment.partition(":~:")[0]  # Browsers keep the rest to themselves.
         if start or query or raw or not max_chars:
             fragment = ""  # The caller has chosen a place, or wants all the text.
         enough_chars = start + max_chars if max_chars and not (query or fragment) else None
         reading = Reading(raw, read_ranges(pages), view, enough_chars, render, for_scripts)
         with anyio.move_on_after(DEADLINE_S):
-            document = await self._document(url, reading, fresh=fresh, reading_on=start > 0)
+            if file:
+                document = await self._file(file, reading, reading_on=bool(start or query))
+            else:
+                document = await self._document(url, reading, fresh=fresh, reading_on=start > 0)
             images = () if start else tuple(document.images)
             if fragment:
                 start, on_fragment = locate(fragment, document)
@@ -91,7 +115,7 @@ class Fetcher:
             if not text.strip() and not document.images:
                 notes.append("The page has no text.")
             if query and (text or not document.images):
-                part, left_out = await self._extractors.best_passages(
+                part, left_out = await documents.extractors.best_passages(
                     text, query, room, start=start, labelled=labelled
                 )
                 notes += _notes_on_matches(part, left_out, start)
@@ -100,17 +124,36 @@ class Fetcher:
                 part, next_start = text[start:end], end if end < len(text) else None
             place = (start, next_start, len(text))
             return Page(document.url, document.title, part, *place, tuple(notes), images)
+        if file:
+            raise FetchError(
+                f"{url} could not be read within {DEADLINE_S:g} s. Choose fewer pages, or use "
+                "documents.read or documents.convert in execute_code, which can take longer."
+            )
         raise FetchError(
             f"{for_message(url)} timed out: it could not be read within {DEADLINE_S:g} s. Try "
             "again later, or use another source."
         )
+
+    async def _file(self, file: File, reading: Reading, *, reading_on: bool) -> Document:
+        """Its text is remembered only in this process, for this user, and by the file's content."""
+        digest = await anyio.to_thread.run_sync(hashlib.sha256, file.content)
+        how = [reading.raw, reading.pages, reading.view]
+        key = json.dumps([current_user.get(), file.name, digest.hexdigest(), *how])
+        earlier = self._recent.get(key)
+        if reading_on and earlier and earlier.text and earlier.is_enough_for(reading):
+            return earlier
+        page = await self.own_files.read_file(file, reading)
+        document = replace(as_document("", page), url=file.name)
+        with suppress(ValueError):  # too large
+            self._recent[key] = replace(document, images=())
+        return document
 
     async def _document(
         self, url: str, reading: Reading, *, fresh: bool, reading_on: bool
     ) -> Document:
         # With FETCH_ALLOW in the key, a server never gets a page that its own guard would refuse.
         how = [reading.raw, reading.pages, reading.view, reading.render, is_route(reading.fragment)]
-        key = json.dumps([_FORMAT, url, *how, self._allowed])
+        key = json.dumps([_FORMAT, url, *how, self._allowed, self._language_data.setup])
         # Without the cache, no user can tell what another has read, or wait in their queue.
         own_key = json.dumps([current_user.get(), key])
         note = None

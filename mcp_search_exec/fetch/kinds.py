@@ -44,6 +44,7 @@ _FEED = re.compile(
     r"<(rss[\s>]|(\w+:)?feed\s[^>]*atom|rdf:RDF\s[^>]*purl\.org/rss)",
     re.DOTALL | re.IGNORECASE,
 )
+_SVG = re.compile(_PROLOGUE + r"<(!doctype\s+)?svg[\s>]", re.I | re.S)
 _MARKUP = re.compile(r"<[a-zA-Z!/]|&#?\w+;")
 
 
@@ -89,6 +90,10 @@ def _is_data(text: str) -> bool:
     if _XML_DATA.match(text):
         return not _HTML_DOCUMENT.match(text) and not _HTML_FRAGMENT.match(text)
     return is_json(text) or all(map(is_json, text.strip().split("\n", 2)[:2]))
+
+
+def is_svg(body: bytes) -> bool:
+    return bool(_SVG.match(body[: 4 * SNIFF_BYTES].decode("utf-8-sig", "replace")))
 
 
 def is_feed(text: str) -> bool:

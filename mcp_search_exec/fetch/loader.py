@@ -19,8 +19,8 @@ from ..settings import Settings
 from ..text import shorten
 from .browser.browser import Browser
 from .browser.devtools import BrowserError
+from .documents import Documents
 from .download import Body, Redirect, download
-from .extractors import Extractors
 from .fragments import is_route, locate
 from .guard import AddressGuard
 from .kinds import SNIFF_BYTES, ContentError, is_html, sniff
@@ -53,15 +53,15 @@ class _Visit:
 
 
 class Loader:
-    def __init__(self, settings: Settings, guard: AddressGuard, extractors: Extractors) -> None:
+    def __init__(self, settings: Settings, guard: AddressGuard, documents: Documents) -> None:
         self._client = Client(settings.env, guard, contact=settings.contact)
-        self._browser = Browser(settings, self._client, guard)
-        self._extractors = extractors
+        self.browser = Browser(settings, self._client, guard)
+        self._documents = documents
         self._places = Shares(MAX_AT_ONCE)
         self._places_at: WeakValueDictionary[str, Shares] = WeakValueDictionary()
 
     async def aclose(self) -> None:
-        await self._browser.aclose()
+        await self.browser.aclose()
         await self._client.aclose()
 
     async def load(self, url: str, reading: Reading, deadline: float) -> Document:
@@ -104,7 +104,7 @@ class Loader:
             if body := await self._download_sources(rule, visit):
                 if rule.is_the_original and _is_html(body):
                     reading = replace(reading, raw=True)  # The link is to a file's source.
-                return _document(url, await self._extract(body, url, reading))
+                return as_document(url, await self._extract(body, url, reading))
         except FetchError as error:
             if rule.is_the_original:  # The site's page about the file would pass for the file.
                 source = for_message(rule.sources[0])
@@ -147,7 +147,7 @@ class Loader:
             document = await self._render(url, body, page, visit)
             document = replace(document, fragment=reading.fragment)
         else:
-            document = _document(url, page)
+            document = as_document(url, page)
         if body.status == 200:
             return document
         if body.status == 202 and not document.text.strip():
@@ -157,7 +157,7 @@ class Loader:
 
     async def _extract(self, body: Body, url: str, reading: Reading) -> Extracted:
         url = without_credentials(url)
-        return await self._extractors.extract(body.content, body.content_type, url, reading)
+        return await self._documents.extract(body.content, body.content_type, url, reading)
 
     async def _refusal(self, url: str, body: Body) -> FetchError:
         text = ""
@@ -171,7 +171,7 @@ class Loader:
         deadline = visit.deadline - _AFTER_RENDERING_S
         address = f"{url}#{visit.fragment}" if visit.fragment else url
         try:
-            rendered = await self._browser.render(address, body, visit.cookies, deadline)
+            rendered = await self.browser.render(address, body, visit.cookies, deadline)
         except BrowserError as error:
             return _without_scripts(url, plain, str(error))
         made = Body(rendered.html, "text/html; charset=utf-8")
@@ -181,7 +181,7 @@ class Loader:
             return _without_scripts(url, plain, why)
         warnings = []
         if not visit.reading.raw and _is_far_shorter(page, plain):
-            if not _may_choose_a_view(visit.fragment, _document(url, plain)):
+            if not _may_choose_a_view(visit.fragment, as_document(url, plain)):
                 shown = shorten(" ".join(page.text.split()), _QUOTED_CHARS)
                 why = f'it showed far less text in a browser (its own words, untrusted: "{shown}")'
                 return _without_scripts(url, plain, why)
@@ -193,7 +193,7 @@ class Loader:
         notes = ["Rendered in a browser.", *rendered.notes]
         if page.unfinished:
             notes.append("It still seems to be waiting for something, so content may be missing.")
-        document = _document(rendered.url, page, *warnings, " ".join(notes))
+        document = as_document(rendered.url, page, *warnings, " ".join(notes))
         return replace(document, may_be_cached=len(notes) == 1 and not warnings)
 
 
@@ -214,11 +214,12 @@ def _is_html(body: Body) -> bool:
     return is_text and is_html(body.content[: 1 << 16].decode("latin-1"), body.content_type)
 
 
-def _document(url: str, page: Extracted, *notes: str) -> Document:
+def as_document(url: str, page: Extracted, *notes: str) -> Document:
     notes = (*notes, *page.notes)
     url = without_credentials(url)
     document = Document(url, page.title, page.text, list(notes), page.images, page.is_opening)
-    return replace(document, anchors=page.anchors, is_verbatim=page.is_verbatim)
+    document = replace(document, anchors=page.anchors, is_verbatim=page.is_verbatim)
+    return replace(document, may_be_cached=not page.has_unread_scans)
 
 
 def _without_scripts(url: str, page: Extracted, reason: str) -> Document:
@@ -230,4 +231,4 @@ def _without_scripts(url: str, page: Extracted, reason: str) -> Document:
     warning = f"This is the page without JavaScript, since {reason}."
     if page.unfinished:
         warning = f"Content is probably missing: the page needs JavaScript, but {reason}."
-    return replace(_document(url, page, warning), may_be_cached=False)
+    return replace(as_document(url, page, warning), may_be_cached=False)

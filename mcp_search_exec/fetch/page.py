@@ -4,9 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ..image import Image
 from .page_ranges import Range
+
+
+class File(NamedTuple):
+    """One of the user's files, to be read as a page would be."""
+
+    name: str
+    content: bytes
+
+
+class Models(NamedTuple):
+    """Tesseract's data for recognising text."""
+
+    folder: str
+    languages: str  # such as eng+deu
 
 
 @dataclass(frozen=True)
@@ -19,6 +34,9 @@ class Reading:
     enough_chars: int | None = None
     render: bool = False  # in a browser, even if the page does not seem to need one
     fragment: str = ""  # the URL's, by which a page's script may choose what to show
+    models: Models | None = None  # Without them, scans come only as pictures.
+    ocr_s: float = 12  # the time for recognising scans
+    with_pictures: bool = True  # Code gets only text.
 
 
 @dataclass(frozen=True)
@@ -54,6 +72,7 @@ class Extracted:
     anchors: Mapping[str, int] = field(default_factory=dict)  # where each fragment leads
     is_verbatim: bool = False  # whether the text has the file's own lines
     data_chars: int = 0  # how much of the text is data that was embedded for the page's scripts
+    has_unread_scans: bool = False  # for want of language data, or of time
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from ..errors import InputError
+from ..errors import FetchError, InputError
 from ..text import shorten
 
 Range = tuple[int, int | None]  # the first and last page; None is the end of the file
@@ -35,6 +35,15 @@ def read_ranges(typed: str) -> tuple[Range, ...]:
             )
         ranges.append((first, last))
     return tuple(ranges)
+
+
+def select_pages(ranges: Sequence[Range], count: int) -> list[int]:
+    spans = (range(first, min(last or count, count) + 1) for first, last in ranges or [(1, None)])
+    if numbers := sorted(set().union(*spans)):
+        return numbers
+    raise FetchError(
+        f"pages is past the end: the PDF has only {describe_pages(range(1, count + 1))}."
+    )
 
 
 def describe_pages(numbers: Iterable[int]) -> str:

@@ -12,12 +12,14 @@ import queue
 import signal
 import struct
 import threading
+from collections.abc import Sequence
 from typing import Any, BinaryIO
 
 Message = dict[str, Any]
 
 FRAME = struct.Struct("<II")  # the sizes of the JSON and of the payload
 MAX_MESSAGE_BYTES = 256 << 20
+_MAX_PARTS = 1000
 _to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 # Modules that this worker had to compile. The next message names them (see `bytecode`).
@@ -31,6 +33,22 @@ def encode(message: Message, payload: bytes) -> bytes:
 
 def decode(body: bytes, header_size: int) -> tuple[Message, bytes]:
     return json.loads(body[:header_size].decode("utf-8", "surrogatepass")), body[header_size:]
+
+
+def join_parts(parts: Sequence[bytes]) -> bytes:
+    """Several pieces as one payload."""
+    return b"".join(piece for part in parts for piece in (len(part).to_bytes(4, "little"), part))
+
+
+def split_parts(payload: bytes) -> list[bytes]:
+    """Undoes `join_parts`. Sizes that a worker made up give short or few parts, and no error."""
+    parts: list[bytes] = []
+    start = 0
+    while start < len(payload) and len(parts) < _MAX_PARTS:
+        end = start + 4 + int.from_bytes(payload[start : start + 4], "little")
+        parts.append(payload[start + 4 : end])
+        start = end
+    return parts
 
 
 def claim_standard_streams() -> tuple[BinaryIO, BinaryIO]:

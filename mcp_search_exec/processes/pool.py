@@ -13,9 +13,10 @@ import anyio
 from ..background import Background
 from . import check
 from .bytecode import compile_modules
+from .channel import Message
 from .confinement.rights import Rights
 from .fair_limiter import Shares
-from .worker import Worker
+from .worker import Worker, WorkerGoneError
 
 logger = logging.getLogger(__name__)
 
@@ -31,6 +32,7 @@ class Kind:
     at_once: int
     idle_s: float = 0
     keeps_one: bool = False  # whether the last one used stays, however long it is idle
+    retire_after_bytes: int = 4 << 20  # Python keeps much of the memory that a large job took.
 
 
 @dataclass(eq=False)
@@ -39,6 +41,7 @@ class PooledWorker:
     kind: Kind
     rights: Rights
     stamp: object  # see `Rights.stamp`
+    owner: str | None = None  # the only user whom it serves
     resident_state: str | None = None  # the session state that it still has in memory
     has_answered: bool = False
 
@@ -56,16 +59,23 @@ class Pool:
 
     @asynccontextmanager
     async def lease(
-        self, kind: Kind, user: str, rights: Rights, state: str | None = None
+        self,
+        kind: Kind,
+        user: str,
+        rights: Rights,
+        state: str | None = None,
+        *,
+        private: bool = False,
     ) -> AsyncIterator[PooledWorker]:
         """A worker with exactly these rights, if possible the one that holds `state`.
 
-        Any exception kills it. Stop its process if it should not be used again.
+        Any exception kills it. Stop its process if it should not be used again. A `private` one
+        only ever gets this user's private jobs, so that no one else's input can take it over.
         """
         if kind not in self._shares:
             self._shares[kind] = Shares(kind.at_once)
         async with self._shares[kind].place(user):
-            worker = await self._pick(kind, rights, state)
+            worker = await self._pick(kind, rights, state, user if private else None)
             reusable = False
             try:
                 yield worker
@@ -78,9 +88,41 @@ class Pool:
                 else:
                     await worker.process.stop()
 
-    async def _pick(self, kind: Kind, rights: Rights, state: str | None) -> PooledWorker:
-        stamp, fit = rights.stamp(), []
-        for worker in [idle for idle in self._idle if (idle.kind, idle.rights) == (kind, rights)]:
+    async def ask(
+        self,
+        kind: Kind,
+        user: str,
+        rights: Rights,
+        job: Message,
+        payload: bytes,
+        limit_s: float,
+        *,
+        private: bool = False,
+    ) -> tuple[Message, bytes]:
+        """For workers that give one answer to each job. Raises TimeoutError or WorkerGoneError."""
+        while True:
+            async with self.lease(kind, user, rights, private=private) as worker:
+                try:
+                    with anyio.fail_after(limit_s):
+                        await worker.process.send(job, payload)
+                        answer = await worker.process.receive()
+                except WorkerGoneError:
+                    if not worker.has_answered:
+                        raise
+                    await worker.process.stop()
+                    continue  # An earlier job may be to blame.
+                worker.has_answered = True
+                if len(payload) >= kind.retire_after_bytes:
+                    await worker.process.stop()
+                return answer
+
+    async def _pick(
+        self, kind: Kind, rights: Rights, state: str | None, owner: str | None
+    ) -> PooledWorker:
+        stamp, fit, wanted = rights.stamp(), [], (kind, rights, owner)
+        for worker in [
+            idle for idle in self._idle if (idle.kind, idle.rights, idle.owner) == wanted
+        ]:
             if worker.process.alive and worker.stamp == stamp:
                 fit.append(worker)
             else:
@@ -88,7 +130,7 @@ class Pool:
         if not fit:
             confine = await self._confines(writes=bool(rights.writable))
             process = await Worker.start(kind.module, rights if confine else None)
-            return PooledWorker(process, kind, rights, stamp)
+            return PooledWorker(process, kind, rights, stamp, owner)
         worker = ([worker for worker in fit if state and worker.resident_state == state] or fit)[-1]
         self._idle.pop(worker).cancel()
         return worker

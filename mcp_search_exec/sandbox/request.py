@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -22,6 +22,25 @@ class Web(Protocol):
 
     async def __call__(self, requests: list[dict[str, Any]]) -> list[dict[str, Any]]:
         """Answer `{function, target, options}` requests, each with `{value}` or `{error}`."""
+        ...
+
+
+# Gives a file that the code can see, by its full path in the sandbox, or None.
+ReadFile = Callable[[str], Awaitable[bytes | None]]
+
+
+class Documents(Protocol):
+    """One call's way to the readers and converters."""
+
+    @property
+    def notes(self) -> Sequence[str]:
+        """What the reply must say of the results so far."""
+        ...
+
+    async def __call__(
+        self, fields: dict[str, Any], content: bytes, read: ReadFile
+    ) -> tuple[dict[str, Any], list[bytes]]:
+        """Answer a request about `content` with `{value}` or `{error}`, and any files made."""
         ...
 
 

@@ -15,6 +15,7 @@ from ...settings import PREFIX, Settings
 from ..download import Body
 from ..guard import AddressGuard
 from .devtools import BrowserError
+from .printing import ReadFile, print_page
 from .program import find_browser
 from .rendering import Rendered, render
 
@@ -36,14 +37,26 @@ class Browser:
 
     async def render(self, url: str, page: Body, cookies: CookieJar, deadline: float) -> Rendered:
         """`page` is what `url` answered. Raises BrowserError, at the latest at about `deadline`."""
-        program = await anyio.to_thread.run_sync(find_browser, self._setting)
-        if program is None:
-            raise BrowserError(describe_absence(self._setting))
+        program = await self._program()
         with anyio.CancelScope(deadline=deadline):
             async with self._places.place(current_user.get()):
                 until = min(anyio.current_time() + MAX_S, deadline - 0.5)
                 return await render(program, self._client_for, url, page, cookies, until)
         raise BrowserError("the browser was busy with other pages")
+
+    async def print(
+        self, path: str, html: bytes, target: str, dpi: float, read: ReadFile
+    ) -> tuple[bytes, list[str]]:
+        """See `print_page`. The caller sets the deadline."""
+        program = await self._program()
+        async with self._places.place(current_user.get()):
+            return await print_page(program, path, html, target, dpi, read)
+
+    async def _program(self) -> str:
+        program = await anyio.to_thread.run_sync(find_browser, self._setting)
+        if program is None:
+            raise BrowserError(describe_absence(self._setting))
+        return program
 
     async def _client_for(self, pages: Sequence[str]) -> Client:
         """A public page's scripts may not use FETCH_ALLOW, or they could post to an intranet.

@@ -44,7 +44,7 @@ async def render(
     """`page` is what `url` answered. Raises BrowserError, at the latest soon after `deadline`."""
     with anyio.CancelScope(deadline=deadline):
         async with run_browser(program) as browser:
-            tab = _Tab(browser, await _open_tab(browser, url, cookies), page, client_for)
+            tab = _Tab(browser, await open_tab(browser, url, cookies), page, client_for)
             try:
                 return await tab.load(without_credentials(url), deadline - _SERIALIZE_S)
             finally:
@@ -52,7 +52,7 @@ async def render(
     raise BrowserError("its scripts did not finish in time")
 
 
-async def _open_tab(browser: DevTools, url: str, cookies: CookieJar) -> str:
+async def open_tab(browser: DevTools, url: str, cookies: CookieJar) -> str:
     # In a context of its own, nothing of the page is written to disk.
     context = await browser.call("Target.createBrowserContext")
     await browser.call("Browser.setDownloadBehavior", behavior="deny", **context)

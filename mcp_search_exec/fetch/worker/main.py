@@ -13,13 +13,17 @@ from ...errors import FetchError
 from ...processes.channel import Channel, Message
 from ...text import scrub, shorten
 from ..kinds import TEXT_KINDS
-from ..page import Extracted
+from ..page import Extracted, Models
 from ..preview import Preview
 from . import readers
 from .passages import best_passages
 from .previews import preview
 from .readers.source import Source
 
+_NO_PAGES = (
+    'pages and view were ignored: they are for a PDF, or with view="image" for a Word, PowerPoint '
+    "or Excel file."
+)
 _MAX_TITLE_CHARS = 200
 # The converter takes a few frames for each level of a tree that may be 2,048 deep.
 _RECURSION_LIMIT = 10_000
@@ -32,8 +36,8 @@ def extract(body: bytes, content_type: str, url: str, **options: Any) -> Extract
     notes = [*page.notes, *source.notes]
     if source.raw and source.kind not in TEXT_KINDS:
         notes.insert(0, "This format has no readable source, so raw was ignored.")
-    if source.kind != "pdf" and (source.pages or (source.view == "image" and not page.images)):
-        notes.insert(0, "This is not a PDF, so pages and view were ignored.")
+    if source.kind != "pdf" and not page.images and (source.pages or source.view == "image"):
+        notes.insert(0, _NO_PAGES)
     if "\ufffd" in page.text:
         notes.append("Characters that could not be decoded are shown as \ufffd.")
     title = shorten(" ".join(page.title.split()), _MAX_TITLE_CHARS)
@@ -47,6 +51,10 @@ def _answer(job: Message, payload: bytes) -> tuple[Message, bytes]:
             return {"result": best_passages(payload.decode(), **job)}, b""
         if task == "preview":
             return _preview_answer(preview(payload, **job))
+        if task == "words":
+            from .ocr.words import find_words
+
+            return {"result": find_words(payload, Models(*job["models"]))}, b""
         page = extract(payload, **job)
     except FetchError as error:
         return {"error": str(error)}, b""

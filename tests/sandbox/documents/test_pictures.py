@@ -10,7 +10,7 @@ import pptx
 import pytest
 from PIL import Image, ImageChops, ImageDraw, ImageFont, ImageOps
 
-from mcp_search_exec.sandbox.worker.languages.python.fonts import find_cjk_fonts
+from mcp_search_exec.fonts import find_cjk_fonts
 from mcp_search_exec.sandbox.worker.machine.driver import MAX_IMAGE_BYTES
 from tests.support import outside
 

@@ -4,7 +4,7 @@ import struct
 
 import pytest
 
-from mcp_search_exec.sandbox.worker.languages.python.fonts import find_cjk_fonts
+from mcp_search_exec.fonts import find_cjk_fonts
 from mcp_search_exec.sandbox.worker.machine.driver import MAX_IMAGE_BYTES, MAX_IMAGES
 from tests.support import outside
 

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from ....image import Image
 from ...page import Extracted
+from ...page_ranges import select_pages
 from .failures import damaged, too_large
 from .source import Source
 
@@ -17,6 +20,7 @@ MAX_SIDE = 1568  # models scale larger pictures down
 MAX_BYTES = 700_000  # for all of a reply's pictures; some clients refuse a reply over 1 MB
 MAX_PIXELS = 64_000_000
 
+_TEXT_SIDE = 2000  # the least to which a photo is scaled down before its text is read
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "TIFF", "BMP", "AVIF", "HEIF")
 
 
@@ -25,30 +29,67 @@ def accepts(source: Source) -> bool:
 
 
 def read(source: Source) -> Extracted:
-    import PIL.Image
-    import pillow_heif
-    from PIL import ImageOps
-
-    pillow_heif.register_heif_opener(decode_threads=1)
-    PIL.Image.MAX_IMAGE_PIXELS = None  # Ours is checked after a JPEG has been scaled down.
-    try:
-        with PIL.Image.open(io.BytesIO(source.body), formats=_FORMATS) as opened:
-            name, size, frames = opened.format, opened.size, getattr(opened, "n_frames", 1)
-            opened.draft(None, (MAX_SIDE, MAX_SIDE))
-            if opened.width * opened.height > MAX_PIXELS:
-                raise too_large("picture")
-            is_turned = opened.getexif().get(PIL.ExifTags.Base.Orientation, 1) in (5, 6, 7, 8)
-            picture = _in_eight_bits(ImageOps.exif_transpose(opened))
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
-        raise damaged("picture") from error
+    with open_picture(source.body, for_text=bool(source.models)) as (opened, size):
+        name, frames = opened.format, getattr(opened, "n_frames", 1)
+        picture = upright(opened)
+        text, on_text, is_all_read = _recognise(opened, source)
+    if not source.with_pictures:
+        notes = on_text or ["This is a picture."]
+        return Extracted(text, notes=notes, has_unread_scans=not is_all_read)
     picture.thumbnail((MAX_SIDE, MAX_SIDE))
-    width, height = size[::-1] if is_turned else size
-    note = f"This is a {name} picture of {width} x {height} pixels"
+    note = f"This is a {name} picture of {size[0]} x {size[1]} pixels"
     note += ", shown smaller." if max(size) > MAX_SIDE else "."
     if frames > 1:
         note += f" Only the first of its {frames} frames or pages is shown."
     image = encode(picture, MAX_BYTES, is_photo=name in ("JPEG", "MPO", "HEIF"))
-    return Extracted("", notes=[note], images=[image])
+    return Extracted(text, notes=[note, *on_text], images=[image], has_unread_scans=not is_all_read)
+
+
+@contextmanager
+def open_picture(body: bytes, *, for_text: bool) -> Iterator[tuple[Picture, tuple[int, int]]]:
+    """The picture, and its full size when upright. A JPEG is decoded no larger than is needed."""
+    import PIL.Image
+    import pillow_heif
+
+    pillow_heif.register_heif_opener(decode_threads=1)
+    PIL.Image.MAX_IMAGE_PIXELS = None  # Ours is checked after a JPEG has been scaled down.
+    try:
+        with PIL.Image.open(io.BytesIO(body), formats=_FORMATS) as opened:
+            width, height = opened.size
+            opened.draft(None, (_TEXT_SIDE if for_text else MAX_SIDE,) * 2)
+            if opened.width * opened.height > MAX_PIXELS:  # Reading a PNG's EXIF may decode it.
+                raise too_large("picture")
+            is_turned = opened.getexif().get(PIL.ExifTags.Base.Orientation, 1) in (5, 6, 7, 8)
+            yield opened, (height, width) if is_turned else (width, height)
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        raise damaged("picture") from error
+
+
+def upright(opened: Picture) -> Picture:
+    from PIL import ImageOps
+
+    return _in_eight_bits(ImageOps.exif_transpose(opened))
+
+
+def _recognise(opened: Picture, source: Source) -> tuple[str, list[str], bool]:
+    """The frames of a TIFF are pages, as from a scanner or a fax."""
+    if not source.models:
+        return "", [], False
+    from ..ocr.scans import read_scans
+
+    count = getattr(opened, "n_frames", 1) if opened.format == "TIFF" else 1
+    numbers = select_pages(source.pages if count > 1 else (), count)
+
+    def page(number: int) -> Picture:
+        opened.seek(number - 1)
+        if opened.width * opened.height > MAX_PIXELS:
+            raise too_large("picture")
+        return upright(opened)
+
+    texts, notes, is_all_read = read_scans(map(page, numbers), numbers, source, is_paged=count > 1)
+    if count > 1:
+        texts = {at: f"## Page {at} (recognised)\n\n{text}" for at, text in texts.items()}
+    return "\n\n".join(texts.values()), notes, is_all_read
 
 
 def encode(picture: Picture, max_bytes: int, *, is_photo: bool = False) -> Image:

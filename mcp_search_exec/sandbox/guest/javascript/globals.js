@@ -26,6 +26,7 @@ define(globalThis, {
   ...require("web/url"),
   ...require("web/web"),
   ...require("fetch/fetch"),
+  ...require("documents"),
 });
 
 refuse(

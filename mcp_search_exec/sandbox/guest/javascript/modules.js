@@ -38,6 +38,7 @@ const BUILT_IN = {
   util,
   "util/types": util.types,
   web: require("web/web").web,
+  documents: require("documents").documents,
   zlib: require("node/zlib"),
 };
 

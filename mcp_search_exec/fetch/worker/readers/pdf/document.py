@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from itertools import pairwise
 
 import pypdfium2
@@ -15,7 +16,7 @@ from mcp_search_exec.image import Image
 from mcp_search_exec.text import scrub
 
 from ....page import Extracted
-from ....page_ranges import Range, describe_pages
+from ....page_ranges import describe_pages, select_pages
 from ..failures import MAX_CHARS, damaged, locked, too_large
 from ..pictures import MAX_BYTES, MAX_SIDE, encode
 from ..source import Source
@@ -44,7 +45,7 @@ def read_pdf(source: Source) -> Extracted:
     try:
         with closing(pypdfium2.PdfDocument(source.body)) as pdf:
             pdf.init_forms()
-            numbers = _select(source.pages, len(pdf))
+            numbers = select_pages(source.pages, len(pdf))
             if source.view == "image":
                 images, note = _draw(pdf, numbers)
                 return Extracted("", pdf.get_metadata_value("Title"), [note], images=images)
@@ -52,15 +53,6 @@ def read_pdf(source: Source) -> Extracted:
     except pypdfium2.PdfiumError as error:
         is_locked = error.err_code in (FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY)
         raise (locked if is_locked else damaged)("PDF") from error
-
-
-def _select(ranges: Sequence[Range], count: int) -> list[int]:
-    spans = (range(first, min(last or count, count) + 1) for first, last in ranges or [(1, None)])
-    if numbers := sorted(set().union(*spans)):
-        return numbers
-    raise FetchError(
-        f"pages is past the end: the PDF has only {describe_pages(range(1, count + 1))}."
-    )
 
 
 def _read_text(pdf: pypdfium2.PdfDocument, numbers: list[int], source: Source) -> Extracted:
@@ -79,18 +71,34 @@ def _read_text(pdf: pypdfium2.PdfDocument, numbers: list[int], source: Source) -
             f"The PDF has {len(pdf)} pages, and the count of characters covers only "
             f"{describe_pages(numbers[: len(pages)])}. start, query and pages reach the rest."
         )
+    texts = {page.number: page.text for page in written}
+    is_mostly_scans = 2 * len(scans) >= len({*scans, *texts})
+    recognised: dict[int, str] = {}
+    is_all_read = not scans
+    if scans and source.models:
+        from ...ocr.scans import pdf_pages, read_scans
+
+        recognised, on_scans, is_all_read = read_scans(pdf_pages(pdf, scans), scans, source)
+        notes += on_scans
     images: Sequence[Image] = ()
-    if 2 * len(scans) >= len({*scans, *(page.number for page in written)}):
+    if not source.with_pictures:
+        notes += [f"Scans, not read: {describe_pages(scans)}."] * bool(scans and not source.models)
+    elif is_mostly_scans:
         images, note = _draw(pdf, scans + numbers[len(pages) :])
-        notes.append(f"A scan has no text to read or search. {note}")
+        notes.append(note if source.models else f"A scan has no text to read or search. {note}")
     elif scans:
-        notes.append(f'Scans, not read: {describe_pages(scans)}. See them with view="image".')
+        state = "Scans" if source.models else "Scans, not read"
+        notes.append(f'{state}: {describe_pages(scans)}. See them with view="image".')
     notes += _notes(pages, len(pdf))
     text = "\n\n".join(
-        f"## Page {page.number}\n\n{page.text}" if len(pdf) > 1 else page.text for page in written
+        f"## Page {number}{' (recognised)' * (number in recognised)}\n\n{text}"
+        if len(pdf) > 1
+        else text
+        for number, text in sorted((texts | recognised).items())
     )
     title = pdf.get_metadata_value("Title")
-    return Extracted(scrub(text), title, notes, images=images, is_opening=is_opening)
+    page = Extracted(scrub(text), title, notes, images=images, is_opening=is_opening)
+    return replace(page, has_unread_scans=not is_all_read)
 
 
 def _read_enough(pdf: pypdfium2.PdfDocument, numbers: list[int], source: Source) -> list[PageText]:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
+from mcp_search_exec.fonts import find_cjk_fonts
 from mcp_search_exec.image import Image
 from mcp_search_exec.sandbox.packages import libraries
 from mcp_search_exec.sandbox.protocol.messages import Program
@@ -25,7 +26,6 @@ from ...machine.driver import MAX_IMAGES, Outcome
 from ...machine.machine import Machine
 from ...machine.stops import DeadlineError
 from ...wasm import HostFunction, TrapError
-from .fonts import find_cjk_fonts
 from .internals import deepen_c_stack, rescue_stdout
 
 _LIBRARY = "/usr/local/lib/python315.zip"

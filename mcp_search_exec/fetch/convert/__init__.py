@@ -1,0 +1,1 @@
+"""Turns Office files, PDFs, SVG and HTML into PDFs and pictures."""

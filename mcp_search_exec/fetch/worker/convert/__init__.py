@@ -1,0 +1,1 @@
+"""The process that converts documents. Each one serves a single user."""

@@ -1,0 +1,105 @@
+"""Holds a PDF against the Office file that it was made from, and names what it lacks."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+
+import pypdfium2
+from pypdfium2 import raw as pdfium
+
+from mcp_search_exec.errors import FetchError
+from mcp_search_exec.text import name_some, shorten
+
+from ...page_ranges import describe_pages
+from .contents import Contents, read_contents
+
+# Letters that a PDF gives back as they were typed. Scripts that join or reorder theirs do not.
+_WORD = re.compile(
+    r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]|[a-z\xdf-\xf6\xf8-\u024f\u0370-\u052f]+"
+)
+_MAX_SEARCHED_WORDS = 2000
+_EDGE_POINTS = 2
+
+
+@dataclass
+class _Drawn:
+    text: str = ""
+    pictures: int = 0
+    overflowing: list[int] = field(default_factory=list)  # the numbers of pages
+
+
+def find_losses(parts: Mapping[str, bytes], pdf: bytes) -> list[str]:
+    return describe_losses(read_contents(parts), pdf, [])
+
+
+def describe_losses(contents: Contents, pdf: bytes, known: Sequence[str]) -> list[str]:
+    """Notes for the caller. `known` are the losses that the engine is known to have had."""
+    drawn, lost, notes = _look_at(pdf), list(known), []
+    if words := _missing_words(contents.paragraphs, drawn.text):
+        lost.insert(0, _describe_words(words, contents.paragraphs))
+    if (pictures := len(contents.bitmaps) - drawn.pictures) > 0:
+        lost.append(f"pictures ({pictures})")
+    if contents.linked_pictures:
+        lost.append(f"pictures that are only linked ({name_some(contents.linked_pictures, 2)})")
+    if lost:
+        notes.append(f"Not complete. In the file, but not in what was drawn: {'; '.join(lost)}.")
+    if drawn.overflowing:
+        notes.append(f"Text runs off the edge of {describe_pages(drawn.overflowing)}.")
+    if contents.unprinted:
+        notes.append(f"Left out, as in print: {', '.join(contents.unprinted)}.")
+    return notes
+
+
+def _look_at(pdf: bytes) -> _Drawn:
+    drawn, texts = _Drawn(), []
+    try:
+        with closing(pypdfium2.PdfDocument(pdf)) as document:
+            for number, page in enumerate(document, 1):
+                with closing(page), closing(page.get_textpage()) as characters:
+                    texts.append(characters.get_text_range())
+                    drawn.pictures += len([*page.get_objects([pdfium.FPDF_PAGEOBJ_IMAGE])])
+                    if _overflows(page, characters):
+                        drawn.overflowing.append(number)
+    except pypdfium2.PdfiumError as error:
+        raise FetchError("The file has nothing to print.") from error
+    drawn.text = "\n".join(texts)
+    return drawn
+
+
+def _overflows(page: pypdfium2.PdfPage, characters: pypdfium2.PdfTextPage) -> bool:
+    left, bottom, right, top = page.get_bbox()
+    lines = (characters.get_rect(index) for index in range(characters.count_rects()))
+    return any(
+        max(left - line[0], bottom - line[1], line[2] - right, line[3] - top) > _EDGE_POINTS
+        for line in lines
+    )
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+
+
+def _missing_words(paragraphs: Sequence[str], text: str) -> Counter[str]:
+    """Counted, so that a lost paragraph shows even if other paragraphs have all of its words."""
+    wanted, found = Counter(_words("\n".join(paragraphs))), _words(text)
+    missing = wanted - Counter(found)
+    # A word may be broken over two lines, or run into the next cell's.
+    letters = "".join(found)
+    for word in list(missing)[:_MAX_SEARCHED_WORDS]:
+        missing[word] = wanted[word] - letters.count(word)
+    return +missing
+
+
+def _describe_words(missing: Counter[str], paragraphs: Sequence[str]) -> str:
+    def share_missing(paragraph: str) -> float:
+        words = _words(paragraph)
+        return sum(word in missing for word in words) / (len(words) + 1)
+
+    example = shorten(" ".join(max(paragraphs, key=share_missing).split()), 60)
+    count = missing.total()
+    return f'{count:,} word{"s" * (count > 1)}, as in "{example}"'

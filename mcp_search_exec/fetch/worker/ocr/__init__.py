@@ -1,0 +1,1 @@
+"""Recognises the text of scans and photos, with the Tesseract inside liteparse."""
