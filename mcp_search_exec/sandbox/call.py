@@ -218,6 +218,7 @@ class Call:
         delivery = await self._deliver(report)
         report = await self._end_turn(report)
         web_notes = self._request.web.notes if self._request.web else ()
+        document_notes = self._request.documents.notes if self._request.documents else ()
         return Result(
             report.stdout,
             report.stderr,
@@ -226,7 +227,12 @@ class Call:
             tuple(images),
             tuple(delivery.files),
             tuple(delivery.links),
-            (*report.notes, *web_notes, *self._notes, *delivery.notes),
+            (
+                *dict.fromkeys([*report.notes, *document_notes]),
+                *web_notes,
+                *self._notes,
+                *delivery.notes,
+            ),
             from_user_files=self._clearance.holds_user_files or bool(self._job.mounts),
         )
 
@@ -239,7 +245,9 @@ class Call:
         shared.places.other_calls += is_awaited
         web = None if job.program.why_no_web else self._request.web
         try:
-            report, images = await run_job(worker.process, job, web, allowance, start_s, on_output)
+            report, images = await run_job(
+                worker.process, job, web, self._request.documents, allowance, start_s, on_output
+            )
             self._job = job._replace(timeout_s=job.timeout_s - allowance.lost_s)
             worker.has_answered = True
         except anyio.get_cancelled_exc_class():

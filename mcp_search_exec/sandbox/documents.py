@@ -18,7 +18,7 @@ from .request import Documents
 class DocumentRequests:
     """A request is answered in a task of its own, since it may ask the worker for linked files."""
 
-    def __init__(self, worker: Worker, documents: Documents) -> None:
+    def __init__(self, worker: Worker, documents: Documents | None) -> None:
         self._worker, self._documents = worker, documents
         self._tasks = Background()
         self._is_busy = False
@@ -42,7 +42,7 @@ class DocumentRequests:
         answer: dict[str, Any] | None = None
         parts: list[bytes] = []
         with anyio.move_on_after(within_s):
-            answer, parts = await self._documents(request, content, self._read)
+            answer, parts = await (self._documents or _unavailable)(request, content, self._read)
         self._is_busy = False
         with suppress(WorkerGoneError):  # Whoever is reading from the worker reports that.
             await self._worker.send({"answers": answer}, join_parts(parts))
@@ -53,3 +53,7 @@ class DocumentRequests:
         with suppress(WorkerGoneError):
             await self._worker.send({"file": path})
         return await awaited
+
+
+async def _unavailable(*_: object) -> tuple[dict[str, Any], list[bytes]]:
+    return {"error": "No document can be read or converted here."}, []

@@ -14,11 +14,12 @@ import anyio
 from ..image import Image
 from ..processes.worker import Worker, WorkerGoneError, checked
 from ..text import shorten
+from .documents import DocumentRequests
 from .packages.allowance import Allowance
 from .protocol.bodies import join_bodies, split_bodies
 from .protocol.excerpt import EMPTY, Excerpt
 from .protocol.messages import Job, Report
-from .request import Web
+from .request import Documents, Web
 
 logger = logging.getLogger(__name__)
 
@@ -48,6 +49,7 @@ async def run_job(
     worker: Worker,
     job: Job,
     web: Web | None,
+    documents: Documents | None,
     packages: Allowance,
     start_s: float,
     on_output: OnOutput | None,
@@ -58,6 +60,7 @@ async def run_job(
     """
     stdout = stderr = EMPTY
     ends_at = anyio.current_time() + start_s + job.timeout_s + GRACE_S
+    document_requests = DocumentRequests(worker, documents)
     try:
         with _time_limit(ends_at - anyio.current_time()) as move_limit:
             await worker.send({"run": job})
@@ -78,6 +81,10 @@ async def run_job(
                         with anyio.move_on_after(within_s):
                             answers, bodies = split_bodies(await web(requests))
                         await worker.send({"answers": answers}, bodies)
+                    case {"documents": dict(fields), "within_s": float(within_s)}:
+                        document_requests.begin(fields, payload, within_s)
+                    case {"file": bool(is_found)}:
+                        document_requests.on_file(payload if is_found else None)
                     case {"packages": wanted}:
                         move_limit(packages.deadline + GRACE_S)
                         delivery, added_s = await packages.answer(wanted)
@@ -95,6 +102,8 @@ async def run_job(
             f"The sandbox process died during this call; {reason}. The next call gets a new one."
         )
         report = Report(stdout, stderr, error=Excerpt.of(error))
+    finally:
+        await document_requests.aclose()
     await worker.stop()
     return report, []
 

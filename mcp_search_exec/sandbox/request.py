@@ -70,6 +70,7 @@ class Request:
     session: str | None = None
     reset: bool = False
     web: Web | None = None
+    documents: Documents | None = None
     background: bool = False
     inputs: Sequence[Input] = ()
     waited_s: float = 0  # what getting the inputs took of the call's time

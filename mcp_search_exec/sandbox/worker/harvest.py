@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -27,8 +28,9 @@ _READABLE_WHILE_OPEN = re.compile(
 )
 _MAX_READ_BYTES = 64 << 20
 _MAX_WORKBOOK_NOTES, _MAX_WORKBOOK_NOTE_CHARS = 3, 800
-# How far past the program's deadline each may start work. Both are within `exchange.GRACE_S`.
-_WORKBOOKS_EXTRA_S, _PICTURES_EXTRA_S = 1.0, 2.5
+# How far past the program's deadline each may start work. All are within `exchange.GRACE_S`.
+_WORKBOOKS_EXTRA_S, _DECK_EXTRA_S, _PICTURES_EXTRA_S = 1.0, 2.0, 2.5
+_MAX_DECK_S = 15.0
 
 
 @dataclass
@@ -60,7 +62,10 @@ def harvest(
     gathered.notes += notes[:_MAX_WORKBOOK_NOTES]
     if more := notes[_MAX_WORKBOOK_NOTES:]:
         gathered.notes.append(f"{len(more)} more workbooks have formulas with errors or no values.")
-    _add_pictures(gathered, tree, outcome, machine.deadline + _PICTURES_EXTRA_S)
+    still_open = machine.descriptors.being_written()
+    decks = [path for path in whole if path.lower().endswith(".pptx") and path not in still_open]
+    overview = _draw_deck(machine, decks, gathered.notes) if decks else []
+    _add_pictures(gathered, tree, outcome, overview, machine.deadline + _PICTURES_EXTRA_S)
     return gathered
 
 
@@ -90,12 +95,32 @@ def _note_unfinished(tree: Tree, paths: list[str], still_open: set[str]) -> list
     return notes
 
 
-def _add_pictures(gathered: Harvest, tree: Tree, outcome: Outcome, deadline: float) -> None:
+def _draw_deck(machine: Machine, decks: list[str], notes: list[str]) -> list[bytes]:
+    """One picture of the last deck's slides, or none if previews are off."""
+    assert machine.ask_documents
+    path = ([path for path in decks if not path.startswith(TMP + "/")] or decks)[-1]
+    within_s = min(machine.deadline + _DECK_EXTRA_S - time.monotonic(), _MAX_DECK_S)
+    try:
+        content = machine.files.read(path, _MAX_READ_BYTES)
+    except FileError:
+        return []
+    request = {"function": "slides", "path": path}
+    answer, pictures = machine.ask_documents(request, content, within_s)
+    if answer is None:
+        notes.append(f'There was no time to draw {path}. See it with fetch_page and view="image".')
+    elif "error" in answer:
+        notes.append(f"No picture of {answer['error']}")
+    return pictures
+
+
+def _add_pictures(
+    gathered: Harvest, tree: Tree, outcome: Outcome, last: list[bytes], deadline: float
+) -> None:
     shown = {tree.absolute(path) for path in outcome.shown_files if path}
     changed = [path for path in gathered.files if tree.written.get(path) and path not in shown]
     paths = [path for path in changed if path.lower().endswith(_PICTURE_SUFFIXES)]
     pictures = [image.data for image in outcome.images]
-    count = len(pictures) + len(paths)
+    count = len(pictures) + len(paths) + len(last)
     for path in paths:
         if len(pictures) < MAX_IMAGES:
             with suppress(FileError):
@@ -103,7 +128,7 @@ def _add_pictures(gathered: Harvest, tree: Tree, outcome: Outcome, deadline: flo
                     count -= 1
                 else:
                     pictures.append(data)
-    gathered.images = reply_pictures.fit(pictures[:MAX_IMAGES], deadline)
+    gathered.images = reply_pictures.fit([*pictures[: MAX_IMAGES - len(last)], *last], deadline)
     if left_out := count - len(gathered.images):
         gathered.notes.append(
             f"{left_out} of the pictures cannot be shown: a reply holds {MAX_IMAGES} valid PNG, "

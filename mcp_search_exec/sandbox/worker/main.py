@@ -1,7 +1,8 @@
 """A sandbox worker process. It runs one job at a time.
 
-From the server:  {"run": job}, {"warm": job}, {"answers": [...]}, {"save"}
-To the server:    {"output"}, {"web", "within_s"} and {"packages"} while a job runs;
+From the server:  {"run": job}, {"warm": job}, {"answers": [...]}, {"file": path}, {"save"}
+To the server:    {"output"}, {"web", "within_s"}, {"documents", "within_s"}, {"file": is_found} and
+                  {"packages"} while a job runs;
                   then {"report"}, and in a session {"output"} and {"saved", "problem"}; or only
                   {"unloadable", "damaged"}
 """
@@ -17,12 +18,14 @@ import time
 import traceback
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import wasmtime
 
-from ...processes.channel import Channel
+from ...processes.channel import Channel, split_parts
 from ..protocol.bodies import join_bodies, split_bodies
 from ..protocol.messages import REPLY_HEAD_START_S, Job, Report
+from .files.volume import FileError
 from .machine.capture import Capture
 from .machine.driver import Outcome, driver_of
 from .machine.machine import DamagedModuleError, Machine, WebRequests
@@ -34,6 +37,7 @@ from .watcher import Watcher
 
 _REST_AFTER_S = 60
 _TIDY_S = 5
+_MAX_LINKED_BYTES = 30 << 20
 
 
 class _Worker:
@@ -101,6 +105,7 @@ class _Worker:
         machine.files.begin_call(job.disk_mb << 20, machine.descriptors.stats, job.input_bytes)
         self._watcher.begin(machine, job.timeout_s)
         machine.ask_web = partial(self._ask_web, machine, program.why_no_web)
+        machine.ask_documents = partial(self._ask_documents, machine)
         machine.ask_installer = partial(self._ask_installer, machine)
         finished = timed_out = False
         try:
@@ -120,7 +125,7 @@ class _Worker:
     def _tidy(self, machine: Machine, job: Job) -> bool:
         """Whether the guest is still fit to keep. Tidying can run the program's finalizers."""
         machine.stdout = machine.stderr = Capture(1)
-        machine.ask_web = machine.ask_installer = None
+        machine.ask_web = machine.ask_documents = machine.ask_installer = None
         self._watcher.begin(machine, _TIDY_S)
         try:
             driver_of(job.build.guest).tidy(machine)
@@ -140,6 +145,19 @@ class _Worker:
         if reply["answers"] is None:
             raise DeadlineError
         return join_bodies(reply["answers"], bodies)
+
+    def _ask_documents(
+        self, machine: Machine, request: dict[str, Any], content: bytes, within_s: float
+    ) -> tuple[dict[str, Any] | None, list[bytes]]:
+        self._channel.send({"documents": request, "within_s": within_s}, content)
+        while "file" in (reply := self._channel.receive())[0]:  # one that the document links to
+            try:
+                linked = machine.files.read(reply[0]["file"], _MAX_LINKED_BYTES)
+            except (FileError, ValueError):
+                self._channel.send({"file": False})
+            else:
+                self._channel.send({"file": True}, linked)
+        return reply[0]["answers"], split_parts(reply[1])
 
     def _ask_installer(self, machine: Machine, names: list[str], held: dict[str, str]) -> object:
         deadline, machine.deadline = machine.deadline, math.inf

@@ -35,6 +35,7 @@ _MODULES = {
     "node.compression": "deflate inflate crc32",
     "node.crypto": "random digest",
     "descriptors": "duplicate",
+    "documents": "document_read document_convert document_recognise document_print",
     "node.filesystem": "file_read file_read_text file_write file_stat file_list file_remove "
     "file_mkdir file_rename file_kind",
     "node.han": "han_order",

@@ -21,6 +21,9 @@ from .capture import Capture
 from .stops import DeadlineError
 
 WebRequests = list[dict[str, Any]]
+# From a request, a file's content and the seconds allowed, to an answer and the files made. The
+# answer is None if the time ran out.
+AskDocuments = Callable[[dict[str, Any], bytes, float], tuple[dict[str, Any] | None, list[bytes]]]
 
 # The monotonic clock counts from a fixed date, so that it never runs backwards across a restore.
 _CLOCK_ORIGIN_NS = 1_700_000_000 * 10**9
@@ -98,6 +101,7 @@ class Machine(Instance):
         self.stdout = self.stderr = Capture(_SETUP_OUTPUT_CHARS)
         self.deadline = math.inf  # on time.monotonic()
         self.ask_web: Callable[[WebRequests], WebRequests] | None = None
+        self.ask_documents: AskDocuments | None = None
         self.ask_installer: Callable[[list[str], dict[str, str]], object] | None = None
 
     def call(self, name: str, *arguments: float) -> Any:
