@@ -21,6 +21,7 @@ from .fetch.files import download_file
 from .fetch.guard import AddressGuard
 from .fetch.relay import Relay
 from .net.client import Client
+from .policy.ledger import Ledger
 from .policy.policy import Policy
 from .processes.pool import Pool
 from .sandbox.sandbox import Sandbox
@@ -128,7 +129,7 @@ async def _build(
     pool = await owned.enter_async_context(aclosing(Pool(confine=settings.confine)))
     fetcher = await owned.enter_async_context(aclosing(Fetcher(settings, cache, pool)))
     outputs = Outputs(settings, stores.files)
-    policy = Policy(settings)
+    policy = Policy(settings, stores.ledger)
     tools: dict[str, Tool] = {}
     searcher = sandbox = show_files = None
     if "web_search" in settings.tools:
@@ -136,18 +137,18 @@ async def _build(
         client = await owned.enter_async_context(Client(settings.env))
         searcher = Searcher(sources, client, cache, stores.pacer)
         read_results = partial(add_content, fetcher)
-        tools["web_search"] = WebSearch(searcher, settings.max_chars, read_results)
+        tools["web_search"] = WebSearch(searcher, policy, settings.max_chars, read_results)
     if "fetch_page" in settings.tools:
-        tools["fetch_page"] = FetchPage(fetcher, settings)
+        tools["fetch_page"] = FetchPage(fetcher, policy, settings)
     if "execute_code" in settings.tools:
         sandbox = await owned.enter_async_context(Sandbox(settings, pool, outputs, stores.sessions))
         mounts = {mount.guest_path: mount.folder for mount in sandbox.mounts}
         guard = AddressGuard(settings.fetch_allow)
         downloader = Client(settings.env, guard, contact=settings.contact)
         download = partial(download_file, await owned.enter_async_context(downloader))
-        inputs = Inputs(outputs, mounts, download, settings.disk_mb << 20)
+        inputs = Inputs(outputs, mounts, download, policy.check_addresses, settings.disk_mb << 20)
         new_relay = partial(Relay, downloader, settings.code_post)
-        new_web = partial(CodeWeb, dict(tools), new_relay) if tools else None
+        new_web = partial(CodeWeb, dict(tools), new_relay, policy) if tools else None
         execute_code = ExecuteCode(sandbox, inputs, policy, settings, new_web)
         tools["execute_code"] = execute_code
         if outputs.root:
@@ -164,6 +165,7 @@ class Stores(NamedTuple):
     pacer: Pacer
     sessions: Storage | None = None
     files: Mirror | None = None
+    ledger: Ledger | None = None
 
 
 async def open_stores(settings: Settings, owned: AsyncExitStack) -> Stores:
@@ -172,12 +174,15 @@ async def open_stores(settings: Settings, owned: AsyncExitStack) -> Stores:
 
     from .replicas.cache import RedisStore
     from .replicas.files import RedisFiles
+    from .replicas.ledger import RedisLedger
     from .replicas.link import Link
     from .replicas.pacing import RedisPacer
     from .replicas.sessions import RedisStorage
 
     link = await owned.enter_async_context(aclosing(Link(settings.redis_url)))
-    return Stores(RedisStore(link), RedisPacer(link), RedisStorage(link), RedisFiles(link))
+    return Stores(
+        RedisStore(link), RedisPacer(link), RedisStorage(link), RedisFiles(link), RedisLedger(link)
+    )
 
 
 def _as_mapping(arguments: object) -> Mapping[str, object]:

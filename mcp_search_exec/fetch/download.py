@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import re
-from contextlib import aclosing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import anyio
 
 from ..errors import FetchError
-from ..net.client import Client, NetworkError, announced_bytes, iter_body
+from ..net.client import Client, NetworkError, TooLargeError, announced_bytes, copy_body
 from .kinds import SNIFF_BYTES, ContentError, is_feed, media_type, sniff
+from .redirects import Redirect as Redirect
 from .urls import for_message
 
 if TYPE_CHECKING:
@@ -30,7 +31,6 @@ _NOT_FOUND, _NOT_ACCEPTABLE = 404, 406
 _FRONT_MATTER = re.compile(rb"\A---\s.*?\n---", re.DOTALL)
 _SHELL = re.compile(rb"\A(#.*)?\Z|loading|javascript", re.IGNORECASE)  # or at most a heading
 _SHELL_BYTES, _SHELL_SOURCE_BYTES = 300, 1 << 16
-_REDIRECTS = (301, 302, 303, 307, 308)
 _REFUSAL_BYTES, _REFUSAL_S = 1 << 16, 2
 
 
@@ -42,11 +42,6 @@ class Body:
     retry_after: str = ""
 
 
-@dataclass(frozen=True)
-class Redirect:
-    location: str
-
-
 async def download(
     client: Client, url: str, cookies: CookieJar, *, prefer_markdown: bool = False
 ) -> Body | Redirect:
@@ -55,7 +50,7 @@ async def download(
     try:
         async with client.stream("GET", url, headers=headers, cookies=cookies) as response:
             status = response.status_code
-            if status in _REDIRECTS and "Location" in response.headers:
+            if response.has_redirect_location:
                 return Redirect(response.headers.get_list("Location")[0])
             content_type = response.headers.get("Content-Type", "")
             content = await (
@@ -83,39 +78,36 @@ def _may_have_more_as_html(body: Body, vary: str) -> bool:
 async def _start(response: httpx.Response) -> bytes:
     body = bytearray()
     with suppress(NetworkError), anyio.move_on_after(_REFUSAL_S):
-        async with aclosing(iter_body(response)) as pieces:
-            async for piece in pieces:
-                body += piece
-                if len(body) >= _REFUSAL_BYTES:
-                    break
+        await copy_body(response, body.extend, _REFUSAL_BYTES)
     return bytes(body)
 
 
 async def _read(response: httpx.Response, content_type: str) -> bytes:
-    announced = announced_bytes(response)
     body, limit, progress = bytearray(), 0, 0
-    with anyio.move_on_after(STALL_S) as patience:
-        async with aclosing(iter_body(response)) as pieces:
-            async for piece in pieces:
-                body += piece
-                if len(body) >= progress + _PROGRESS_BYTES:
-                    progress, patience.deadline = len(body), anyio.current_time() + STALL_S
-                if len(body) >= SNIFF_BYTES:
-                    limit = limit or _limit_for(bytes(body[:SNIFF_BYTES]), content_type)
-                    _check_size(max(len(body), announced), limit)
-        return bytes(body)
+
+    def add(piece: bytes) -> None:
+        nonlocal limit, progress
+        body.extend(piece)
+        if len(body) >= progress + _PROGRESS_BYTES:
+            progress, patience.deadline = len(body), anyio.current_time() + STALL_S
+        if len(body) >= SNIFF_BYTES:  # enough to tell a page from a file
+            limit = limit or _limit_for(bytes(body[:SNIFF_BYTES]), content_type)
+            if max(len(body), announced_bytes(response)) > limit:
+                raise TooLargeError
+
+    try:
+        with anyio.move_on_after(STALL_S) as patience:
+            await copy_body(response, add, MAX_FILE_BYTES)
+            return bytes(body)
+    except TooLargeError:
+        what = "page" if limit == MAX_PAGE_BYTES else "file"
+        raise ContentError(
+            f"The {what} is larger than the limit of {limit >> 20} MB. Look for a smaller version, "
+            "or pass its URL in execute_code's input_files."
+        ) from None
     raise NetworkError(f"it timed out, sending almost nothing for {STALL_S:g} s")
 
 
 def _limit_for(head: bytes, content_type: str) -> int:
     is_file = sniff(head, content_type) != "text" or is_feed(head.decode("utf-8-sig", "replace"))
     return MAX_FILE_BYTES if is_file else MAX_PAGE_BYTES
-
-
-def _check_size(size: float, limit: int) -> None:
-    if size > limit:
-        what = "page" if limit == MAX_PAGE_BYTES else "file"
-        raise ContentError(
-            f"The {what} is larger than the limit of {limit >> 20} MB. Look for a smaller version, "
-            "or pass its URL in execute_code's input_files."
-        )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import mimetypes
-from contextlib import aclosing
 from email.message import Message
 from http.cookiejar import CookieJar
 from typing import TYPE_CHECKING, BinaryIO
@@ -12,57 +11,50 @@ from urllib.parse import unquote, urlsplit
 import anyio
 
 from ..errors import FetchError
-from ..net.client import Client, NetworkError, announced_bytes, iter_body
+from ..net.client import Client, NetworkError, TooLargeError, announced_bytes, copy_body
 from ..settings import PREFIX
 from ..text import describe_size
-from .urls import follow, for_message, read_url
+from .redirects import Redirect, follow_redirects
+from .urls import for_message, read_url
 
 if TYPE_CHECKING:
     import httpx
 
-_MAX_REDIRECTS = 5
 _WEB_PAGE_SUFFIXES = ("html", "htm", "xhtml", "php", "asp", "aspx", "jsp")
 
 
-async def download_file(client: Client, typed: str, target: BinaryIO, max_bytes: int) -> str:
-    """Write the body to `target`, and give the file's name. `client` must be guarded."""
-    first = url = read_url(typed)
-    cookies = CookieJar()
+async def download_file(
+    client: Client, typed: str, target: BinaryIO, max_bytes: int
+) -> tuple[str, str]:
+    """Write the body to `target`. Gives the file's name and last URL. `client` must be guarded."""
+    first, cookies = read_url(typed), CookieJar()
+
+    async def write(piece: bytes) -> None:
+        await anyio.to_thread.run_sync(target.write, piece)
+
+    async def visit(url: str) -> tuple[str, str] | Redirect:
+        async with client.stream("GET", url, cookies=cookies) as response:
+            if response.has_redirect_location:
+                return Redirect(response.headers.get_list("Location")[0])
+            if response.status_code != 200:
+                raise NetworkError(f"it answered HTTP {response.status_code}")
+            if announced_bytes(response) > max_bytes:
+                raise TooLargeError
+            await copy_body(response, write, max_bytes)
+            return _name(first, url, response), url
+
     try:
-        for _ in range(_MAX_REDIRECTS + 1):
-            async with client.stream("GET", url, cookies=cookies) as response:
-                if response.has_redirect_location:
-                    url = _next_url(url, response)
-                    continue
-                if response.status_code != 200:
-                    raise NetworkError(f"it answered HTTP {response.status_code}")
-                name = _name(first, url, response)
-                await _save(response, target, max_bytes)
-                return name
-        raise NetworkError(f"it redirects more than {_MAX_REDIRECTS} times")
+        return await follow_redirects(first, visit)
     except NetworkError as error:
+        reason = str(error)
+        if isinstance(error, TooLargeError):
+            reason = (
+                f"it is larger than the {describe_size(max_bytes)} that the sandbox has room for "
+                f"({PREFIX}DISK_MB)"
+            )
         raise FetchError(
-            f"Could not download {for_message(first)}: {error}. The code did not run."
+            f"Could not download {for_message(first)}: {reason}. The code did not run."
         ) from error
-
-
-def _next_url(url: str, response: httpx.Response) -> str:
-    try:
-        return follow(url, response.headers.get_list("Location")[0])
-    except ValueError:
-        raise NetworkError("it redirects to something that is not an http or https URL") from None
-
-
-async def _save(response: httpx.Response, target: BinaryIO, max_bytes: int) -> None:
-    announced = announced_bytes(response)
-    async with aclosing(iter_body(response)) as pieces:
-        async for piece in pieces:
-            if max(announced, target.tell() + len(piece)) > max_bytes:
-                raise NetworkError(
-                    f"it is larger than the {describe_size(max_bytes)} that the sandbox has room "
-                    f"for ({PREFIX}DISK_MB)"
-                )
-            await anyio.to_thread.run_sync(target.write, piece)
 
 
 def _name(first: str, last: str, response: httpx.Response) -> str:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from contextlib import aclosing, suppress
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
@@ -16,7 +16,7 @@ import anyio
 from pydantic import BaseModel, Field
 
 from ..errors import FetchError, InputError
-from ..net.client import Client, NetworkError, announced_bytes, iter_body
+from ..net.client import Client, NetworkError, TooLargeError, announced_bytes, copy_body
 from ..net.url import parse_url
 from ..settings import PREFIX
 from ..text import shorten
@@ -148,26 +148,25 @@ async def _body_of(
     response: httpx.Response, room: Room, patience: anyio.CancelScope, limit_s: float
 ) -> bytes:
     announced = 0 if response.request.method == "HEAD" else announced_bytes(response)
-    response.headers.pop("Content-Encoding", None)  # so that `iter_body` leaves the bytes alone
-    parts: list[bytes] = []
-    size = 0
+    response.headers.pop("Content-Encoding", None)  # so that `copy_body` leaves the bytes alone
+    body, limit = bytearray(), f"{MAX_BODY_BYTES >> 20} MB"
+    crowded = f"the responses awaited together are over {limit}; fetch fewer at once"
+
+    def add(piece: bytes) -> None:
+        if max(len(piece), announced - len(body)) > room.left:
+            raise NetworkError(crowded)
+        body.extend(piece)
+        room.left -= len(piece)
+        patience.deadline = anyio.current_time() + limit_s
+
     try:
-        _check_size(announced, room.left)
-        async with aclosing(iter_body(response)) as pieces:
-            async for piece in pieces:
-                _check_size(size + len(piece), size + room.left)
-                parts.append(piece)
-                size, room.left = size + len(piece), room.left - len(piece)
-                patience.deadline = anyio.current_time() + limit_s
-    except BaseException:
-        room.left += size
+        if announced > MAX_BODY_BYTES:
+            raise TooLargeError
+        await copy_body(response, add, MAX_BODY_BYTES)
+    except BaseException as error:
+        room.left += len(body)
+        if isinstance(error, TooLargeError):
+            reason = f"it is larger than the limit of {limit}; ask for parts with Range"
+            raise NetworkError(reason) from None
         raise
-    return b"".join(parts)
-
-
-def _check_size(size: float, room: int) -> None:
-    limit = f"{MAX_BODY_BYTES >> 20} MB"
-    if size > MAX_BODY_BYTES:
-        raise NetworkError(f"it is larger than the limit of {limit}; ask for parts with Range")
-    if size > room:
-        raise NetworkError(f"the responses awaited together are over {limit}; fetch fewer at once")
+    return bytes(body)

@@ -6,11 +6,13 @@ Requests go straight to httpx's transports. `httpx.AsyncClient` would keep cooki
 
 from __future__ import annotations
 
+import io
 import socket
 import ssl
 import zlib
-from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Iterator, Mapping
 from contextlib import aclosing, asynccontextmanager
+from inspect import isawaitable
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote
 
@@ -135,16 +137,26 @@ def announced_bytes(response: httpx.Response) -> float:
 
 async def read_body(response: httpx.Response, max_bytes: int) -> bytes:
     """The decompressed body. Raises `TooLargeError` as soon as it passes `max_bytes`."""
-    body = bytearray()
-    async with aclosing(iter_body(response)) as pieces:
+    body = io.BytesIO()
+    await copy_body(response, body.write, max_bytes)
+    return body.getvalue()
+
+
+async def copy_body(
+    response: httpx.Response, write: Callable[[bytes], object], max_bytes: int
+) -> None:
+    """Like `read_body`, a piece at a time. `write` may be async, and may raise to stop it."""
+    size = 0
+    async with aclosing(_pieces(response)) as pieces:
         async for piece in pieces:
-            body += piece
-            if len(body) > max_bytes:
+            if isawaitable(writing := write(piece[: max_bytes - size])):
+                await writing
+            size += len(piece)
+            if size > max_bytes:
                 raise TooLargeError(f"the answer is larger than {describe_size(max_bytes)}")
-    return bytes(body)
 
 
-async def iter_body(response: httpx.Response) -> AsyncGenerator[bytes]:
+async def _pieces(response: httpx.Response) -> AsyncGenerator[bytes]:
     """The decompressed body in small pieces, so that a compression bomb can be abandoned."""
     import httpx
 

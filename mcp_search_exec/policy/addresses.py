@@ -11,6 +11,7 @@ from typing import NamedTuple
 from urllib.parse import quote, urlsplit
 
 from ..errors import InputError, SettingsError
+from ..fetch.page import Page
 from ..fetch.urls import follow, read_fragment, read_url
 from ..settings import PREFIX
 
@@ -55,14 +56,24 @@ class Address(NamedTuple):
         return self._replace(fragment="")
 
 
+def readable(spellings: Iterable[str]) -> Iterator[Address]:
+    for typed in spellings:
+        with suppress(InputError):
+            yield Address.read(typed)
+
+
+def links_of(page: Page) -> Iterator[Address]:
+    """Its own address, and those in its text. Its notes can repeat what the model typed."""
+    yield from readable([page.url])
+    yield from addresses_in(page.text, page.url)
+
+
 def addresses_in(text: str, base: str | None = None) -> Iterator[Address]:
     """Every way to read an address out of text, Markdown or HTML. `base` resolves relative ones."""
     spellings: set[str] = set()
     for found in _IN_TEXT.findall(text):
         spellings |= {found, found.rstrip(_CLOSING_MARKS), html.unescape(found)}
-    for typed in spellings:
-        with suppress(InputError):
-            yield Address.read(typed)
+    yield from readable(spellings)
     if base is None:
         return
     targets = {"".join(groups) for groups in _MARKDOWN_TARGET.findall(text)}

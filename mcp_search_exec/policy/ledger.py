@@ -14,7 +14,7 @@ from cachetools import TTLCache
 Fact = Literal["files", "site", "address"]
 
 HOUR_S = 3600
-LIFE_S: dict[Fact, float] = {"files": HOUR_S, "site": 24 * HOUR_S, "address": 24 * HOUR_S}
+LIFE_S: dict[Fact, int] = {"files": HOUR_S, "site": 24 * HOUR_S, "address": 24 * HOUR_S}
 MAX_ADDRESSES = 100_000
 
 

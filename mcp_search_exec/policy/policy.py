@@ -19,7 +19,7 @@ from ..search.result import SearchResults
 from ..settings import PREFIX, Settings
 from ..text import name_some
 from ..userfiles.links import is_link
-from .addresses import Address, TrustedSites, addresses_in
+from .addresses import Address, TrustedSites, addresses_in, links_of, readable
 from .clearance import Clearance
 from .ledger import Ledger
 
@@ -29,6 +29,10 @@ _WHY = "The user's files were read in the last hour, and an address could carry 
 _FIND_IT = "Find the page with web_search: its results, and the links on their pages, all work."
 _ASK_FIRST = "Use fetch_page on the site first, which asks the user. "
 _TRUST_IT = f"The user can allow a site for good in {PREFIX}TRUSTED_SITES."
+
+
+class WithheldError(InputError):
+    """An address was not contacted, because it could carry the user's files out."""
 
 
 class Policy:
@@ -62,28 +66,29 @@ class Policy:
         if is_link(page.url):
             await self.note_user_files(caller)
         else:
-            await self.note_shown(
-                [Address(page.url, ""), *addresses_in(page.text, page.url)], caller
-            )
+            await self.note_shown(links_of(page), caller)
 
     async def note_results(self, found: SearchResults, caller: Caller) -> None:
         """Search results are shown. What repeats the query is the model's own writing."""
         hits = found.results
-        places = " ".join(url for hit in hits for url in (hit.url, hit.page_url) if url)
+        places = [url for hit in hits for url in (hit.url, hit.page_url) if url]
         texts = (text for hit in hits for text in (hit.snippet, hit.excerpt, hit.content) if text)
         typed = {address.key for address in addresses_in(found.query)}
         quoted = [each for each in addresses_in(" ".join(texts)) if each.key not in typed]
-        await self.note_shown([*map(Address.read, places.split()), *quoted], caller)
+        await self.note_shown([*readable(places), *quoted], caller)
 
     async def note_shown(self, addresses: Iterable[Address], caller: Caller) -> None:
-        keys = {form.key for each in addresses for form in (each, each.without_fragment())}
+        # In a thread, since `addresses` may be lazy, and a page can have thousands.
+        keys = await anyio.to_thread.run_sync(_keys_of, addresses)
         if keys:
             await self._ledger(caller).remember(caller.user, "address", keys)
 
     async def check_addresses(self, typed: Sequence[str], caller: Caller) -> None:
         """Raise unless all of a tool's addresses may be contacted. This may ask the user."""
         addresses = list(dict.fromkeys(map(Address.read, typed)))
-        if addresses and await self.files_are_in_play(caller):
+        if not addresses:
+            return
+        if await self.files_are_in_play(caller):
             # So that calls that are made together ask once for a site.
             async with self._asking.setdefault((caller.user, addresses[0].site), anyio.Lock()):
                 await self._admit(addresses, caller)
@@ -101,12 +106,12 @@ class Policy:
         if answer:
             await self._ledger(caller).remember(caller.user, "site", sites)
         elif answer is not Answer.ERROR:
-            raise InputError(
+            raise WithheldError(
                 f"{name_some(sites)} was not contacted: {answer.value}. {_WHY}. Ask the user "
                 f"before you try again. {_FIND_IT}"
             )
         elif shortfall := await self._spend(sum(costs.values()), caller):
-            raise InputError(
+            raise WithheldError(
                 f"{name_some(sites)} was not contacted. {_WHY}. {shortfall} {_FIND_IT} {_TRUST_IT}"
             )
 
@@ -126,7 +131,7 @@ class Policy:
             advice = "Use fetch_page on the site first, which asks the user. " * bool(
                 caller.confirm
             )
-            raise InputError(
+            raise WithheldError(
                 f"{address.site} was not contacted. {_WHY}. {shortfall} {advice}{_FIND_IT} "
                 f"{_TRUST_IT}"
             )
@@ -134,6 +139,9 @@ class Policy:
 
     async def _is_allowed_site(self, address: Address, caller: Caller) -> bool:
         if address in self._trusted:
+            return True
+        own = readable(filter(None, [self._settings.public_url, caller.origin]))
+        if is_link(address.url) and any(address.site == each.site for each in own):
             return True
         return await self._ledger(caller).knows(caller.user, "site", address.site)
 
@@ -157,6 +165,10 @@ class Policy:
             f"So addresses that this server did not show share {BUDGET_CHARS} characters an hour; "
             f"this needs {chars:,}, and {left} are left."
         )
+
+
+def _keys_of(addresses: Iterable[Address]) -> set[str]:
+    return {form.key for each in addresses for form in (each, each.without_fragment())}
 
 
 def _question(addresses: Sequence[Address]) -> str:

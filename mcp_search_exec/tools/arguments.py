@@ -6,8 +6,7 @@ import json
 import math
 import os
 import re
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -114,12 +113,20 @@ def _boolean(value: object) -> bool:
     return _BOOLEANS[str(value).strip().lower()]
 
 
-def _strings(value: object) -> list[str]:
-    if isinstance(value, str) and value.lstrip().startswith("["):
-        # What is not JSON may be Python's spelling, whose brackets and quotes are dropped below.
-        with suppress(ValueError):
+def _items(value: object) -> Sequence[object]:
+    """A list, also if it was sent as text. Anything else is a list of one."""
+    if isinstance(value, str) and value.lstrip().startswith("[") and value.rstrip().endswith("]"):
+        try:
             value = json.loads(value)
-    items = value if isinstance(value, list | tuple) else [value]
+        except (ValueError, RecursionError):
+            # Python's spelling, or JSON in which a Windows path's backslashes were left single.
+            quoted = re.findall(_QUOTED, value)
+            value = ["".join(item).replace("\\\\", "\\") for item in quoted] or value
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _strings(value: object) -> list[str]:
+    items = _items(value)
     parts = (part for item in items if item is not None for part in _string(item).split(","))
     return [word for part in parts if (word := part.strip(" \t\r\n[]\"'"))]
 
@@ -128,16 +135,8 @@ def read_addresses(name: str, value: object) -> list[str | Path]:
     """A list of paths or URLs. Unlike other lists it is not split at commas, which names hold."""
     if isinstance(value, str) and value.strip().lower() in ("", "null", "none"):
         return []
-    if isinstance(value, str) and value.lstrip().startswith("[") and value.rstrip().endswith("]"):
-        try:
-            value = json.loads(value)
-        except (ValueError, RecursionError):
-            # Python's spelling, or JSON in which a Windows path's backslashes were left single.
-            quoted = re.findall(_QUOTED, value)
-            value = ["".join(item).replace("\\\\", "\\") for item in quoted] or value
-    items = value if isinstance(value, list | tuple) else [value]
     addresses: list[str | Path] = []
-    for item in items:
+    for item in _items(value):
         if isinstance(item, os.PathLike):
             addresses.append(Path(item))
         elif isinstance(item, str):

@@ -11,19 +11,29 @@ from typing import Any
 import anyio
 from pydantic import ValidationError
 
+from ..caller import Caller
 from ..errors import InputError, SettingsError, ToolError
 from ..fetch.relay import HttpRequest, Relay, Room, SilenceError
+from ..fetch.urls import read_url
+from ..policy.addresses import links_of
+from ..policy.clearance import Clearance
+from ..policy.policy import Policy, WithheldError
+from ..policy.traffic import carried_by, shown_by
 from ..settings import PREFIX
 from ..text import shorten
+from ..userfiles.links import is_link
 from .fetch_page import FetchPage
 from .tool import Tool
+from .web_notes import WebNotes
 from .web_search import WebSearch
 
 logger = logging.getLogger(__name__)
 
-BUDGET = {"search": 10, "fetch": 50}
+BUDGET = {"search": 10, "fetch": 500}
 # The answers to one batch travel as one message, and must fit the guest's memory.
-MAX_BATCH_CHARS = 20_000_000
+MAX_BATCH_CHARS = 50_000_000
+# A page's time limit starts with its turn, so that the last of hundreds gets as long as the first.
+_PAGES_AT_ONCE = 16
 
 _TOOL_NAMES = {"search": "web_search", "fetch": "fetch_page"}
 _FIRST_ARGUMENTS = {"search": "query", "fetch": "url"}
@@ -36,13 +46,32 @@ Task = Callable[[], Awaitable[Answer]]
 class CodeWeb:
     """One execute_code call's access to the other tools. Its requests are untrusted."""
 
-    def __init__(self, tools: Mapping[str, Tool], new_relay: Callable[[], Relay]) -> None:
+    def __init__(
+        self,
+        tools: Mapping[str, Tool],
+        new_relay: Callable[[], Relay],
+        policy: Policy,
+        clearance: Clearance,
+        caller: Caller,
+    ) -> None:
         self._tools = tools
         self._new_relay = new_relay
+        self._policy, self._clearance, self._caller = policy, clearance, caller
+        self._is_restricted: bool | None = None
         self._used: Counter[str] = Counter()
-        self.notes: list[str] = []
+        self._notes = WebNotes()
+
+    @property
+    def notes(self) -> list[str]:
+        return self._notes.lines()
 
     async def __call__(self, requests: list[dict[str, Any]]) -> list[Answer]:
+        if refusal := self._clearance.why_no_web:
+            self._notes.refused("files", refusal)
+            return [{"error": refusal}] * len(requests)
+        if self._is_restricted is None:
+            # Decided once: running code cannot hold what the model reads after it began.
+            self._is_restricted = await self._policy.files_are_in_play(self._caller)
         answers: list[Answer] = [{} for _ in requests]
         room, room_for_bodies, began = MAX_BATCH_CHARS, Room(), anyio.current_time()
 
@@ -52,6 +81,7 @@ class CodeWeb:
             size = len(outcome["value"]["text"]) if _holds_page(outcome) else 0
             if size > room:
                 outcome = {"error": "These pages are too large together; fetch fewer at once."}
+                self._notes.refused("size", outcome["error"])
             else:
                 room -= size
             # JavaScript puts the answers in order among its timers by `took_s`.
@@ -69,6 +99,10 @@ class CodeWeb:
     def _relay(self) -> Relay:
         return self._new_relay()
 
+    @cached_property
+    def _page_turns(self) -> anyio.Semaphore:
+        return anyio.Semaphore(_PAGES_AT_ONCE)
+
     def _admit(self, request: object, room: Room) -> Task:
         match request:
             case {"function": "http", "target": url, "options": dict(fields), "body": body}:
@@ -83,7 +117,7 @@ class CodeWeb:
         if not isinstance(options, dict):
             raise InputError(f"The options of web.{function} must be keywords or an object.")
         tool = self._tools[name]
-        # Code gets no notes, so an option that would be ignored with one is refused instead.
+        # Code cannot react to a note, so an option that would be ignored with one is refused.
         known = list(tool.definition.parameters["properties"])
         for option, value in options.items():
             if option not in known and value is not None and (function, option) != _ALWAYS_READ:
@@ -93,7 +127,11 @@ class CodeWeb:
                 )
         self._spend(function)
         target = rest.get("target")
-        return partial(_run, tool, options if target is None else {**options, first: target})
+        arguments = options if target is None else {**options, first: target}
+        if isinstance(tool, WebSearch):
+            return partial(self._search, tool, arguments)
+        assert isinstance(tool, FetchPage)
+        return partial(self._fetch, tool, arguments)
 
     def _admit_http(self, fields: dict[str, Any], room: Room) -> Task:
         if "fetch_page" not in self._tools:
@@ -103,15 +141,63 @@ class CodeWeb:
         except ValidationError as error:
             raise InputError(f"The request's {error.errors()[0]['loc'][0]} is not valid.") from None
         self._spend("fetch")
-        return partial(self._relay.send, request, room)
+        return partial(self._send, request, room)
 
     def _spend(self, function: str) -> None:
         if self._used[function] >= BUDGET[function]:
-            raise InputError(
+            reason = (
                 f"This call has used its budget of {BUDGET[function]} {function}es. Do the rest in "
                 "another execute_code call."
             )
+            self._notes.refused(function, reason)
+            raise InputError(reason)
         self._used[function] += 1
+
+    async def _check(self, url: str, carried: str = "") -> None:
+        if not self._is_restricted:
+            return
+        try:
+            await self._policy.check_request(url, carried, self._caller)
+        except WithheldError as error:
+            self._notes.refused("address", str(error))
+            raise
+
+    async def _send(self, request: HttpRequest, room: Room) -> Answer:
+        await self._check(request.url, carried_by(request) if self._is_restricted else "")
+        response, url = await self._relay.send(request, room), read_url(request.url)
+        if is_link(url):
+            self._clearance.holds_user_files = True
+        elif self._is_restricted:
+            shown = shown_by(url, response["headers"], response["body"])
+            await self._policy.note_shown(shown, self._caller)
+        return response
+
+    async def _fetch(self, tool: FetchPage, arguments: dict[str, Any]) -> Answer:
+        async with self._page_turns:
+            page = await tool.read_for_code(arguments, self._check)
+        if is_link(page.url):
+            self._clearance.holds_user_files = True
+        elif self._is_restricted:
+            await self._policy.note_shown(links_of(page), self._caller)
+        if page.images and not page.total_chars:
+            raise InputError(
+                "This is a picture or a scan, and web.fetch gives only text. To get the file "
+                "itself, use requests.get in Python or fetch in JavaScript."
+            )
+        self._notes.add(page.url, page.notes)
+        return {"value": {"url": page.url, "title": page.title, "text": page.text}}
+
+    async def _search(self, tool: WebSearch, arguments: dict[str, Any]) -> Answer:
+        found = await tool.run(arguments, self._caller)
+        self._notes.add(f'the search "{found.query}"', found.notes)
+        fields = ["title", "url", "snippet", "published"]
+        if arguments.get("include_content"):
+            fields.append("content")
+        if tool.is_for_images(arguments):
+            fields += ["page_url", "width", "height"]
+        if any(result.found_by for result in found.results):
+            fields.append("found_by")
+        return {"value": [{name: getattr(hit, name) for name in fields} for hit in found.results]}
 
 
 async def _outcome(task: Task) -> Answer:
@@ -122,31 +208,6 @@ async def _outcome(task: Task) -> Answer:
     except Exception:
         logger.exception("A web request from code failed unexpectedly")
         return {"error": "The request hit an internal error; see the server's log."}
-
-
-async def _run(tool: Tool, arguments: dict[str, Any]) -> Answer:
-    if isinstance(tool, WebSearch):
-        return {"value": await _search(tool, arguments)}
-    assert isinstance(tool, FetchPage)
-    page = await tool.run(arguments, whole=True)
-    if page.images and not page.total_chars:
-        raise InputError(
-            "This is a picture or a scan, and web.fetch gives only text. To get the file itself, "
-            "use requests.get in Python or fetch in JavaScript."
-        )
-    return {"value": {"url": page.url, "title": page.title, "text": page.text}}
-
-
-async def _search(tool: WebSearch, arguments: dict[str, Any]) -> list[dict[str, Any]]:
-    results = (await tool.run(arguments)).results
-    fields = ["title", "url", "snippet", "published"]
-    if arguments.get("include_content"):
-        fields.append("content")
-    if tool.is_for_images(arguments):
-        fields += ["page_url", "width", "height"]
-    if any(result.found_by for result in results):
-        fields.append("found_by")
-    return [{field: getattr(result, field) for field in fields} for result in results]
 
 
 def _holds_page(answer: Answer) -> bool:

@@ -13,6 +13,7 @@ import anyio
 
 from ..caller import Caller
 from ..errors import InputError
+from ..policy.clearance import Clearance
 from ..policy.policy import Policy
 from ..sandbox.builds.guests import LANGUAGES
 from ..sandbox.packages.libraries import ADVERTISED
@@ -103,7 +104,7 @@ class ExecuteCode:
         inputs: Inputs,
         policy: Policy,
         settings: Settings,
-        new_web: Callable[[], Web] | None = None,
+        new_web: Callable[[Clearance, Caller], Web] | None = None,
     ) -> None:
         self._sandbox = sandbox
         self._inputs = inputs
@@ -191,7 +192,7 @@ class ExecuteCode:
             values.get("stdin", ""),
             session,
             reset,
-            self._new_web() if self._new_web else None,
+            self._new_web(clearance, caller) if self._new_web else None,
             background=background,
         )
         with ExitStack() as opened:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from ..caller import Caller
-from ..errors import InputError
+import anyio
+
+from ..caller import CALL_DEADLINE_S, Caller
+from ..errors import FetchError, InputError
 from ..fetch.fetcher import Fetcher
 from ..fetch.page import Document, Page
+from ..policy.policy import Policy
 from ..settings import DEFAULT_MAX_CHARS, Settings
 from ..text import shorten
 from .arguments import read_arguments
@@ -69,13 +72,24 @@ class FetchPage:
         open_world=True,
     )
 
-    def __init__(self, fetcher: Fetcher, settings: Settings) -> None:
+    def __init__(self, fetcher: Fetcher, policy: Policy, settings: Settings) -> None:
         self._fetcher = fetcher
+        self._policy = policy
         self._max_chars = settings.max_chars or DEFAULT_MAX_CHARS
 
-    async def run(self, arguments: Mapping[str, object], *, whole: bool = False) -> Page:
-        """With `whole`, the text is cut only if the arguments ask for that."""
-        values, notes = self._read(arguments, whole=whole)
+    async def run(self, arguments: Mapping[str, object]) -> Page:
+        """For a program or a person, whose addresses are not checked as a model's are."""
+        values, notes = self._read(arguments, whole=False)
+        page = await self._fetcher.fetch(**values)
+        await self._policy.note_page(page, Caller())
+        return replace(page, notes=(*notes, *page.notes))
+
+    async def read_for_code(
+        self, arguments: Mapping[str, object], check: Callable[[str], Awaitable[None]]
+    ) -> Page:
+        """Only from the web, and cut only if the arguments ask. `check` may refuse the URL."""
+        values, notes = self._read(arguments, whole=True)
+        await check(values["url"])
         page = await self._fetcher.fetch(**values)
         return replace(page, notes=(*notes, *page.notes))
 
@@ -86,12 +100,20 @@ class FetchPage:
             known = _header(page.title, page.url, "", [*notes, *page.notes])
             return len(known) + _RANGE_CHARS + (_MATCH_NOTES_CHARS if values["query"] else 0)
 
-        page = await self._fetcher.fetch(**values, overhead=header_chars)
+        page = await self._fetch_for_model({**values, "overhead": header_chars}, caller)
         shown = _describe_matches(page) if values["query"] else _describe_range(page)
         if page.images and not page.total_chars:
             shown = ""
         header = _header(page.title, page.url, shown, [*notes, *page.notes])
         return Reply(header + page.text, page.images)
+
+    async def _fetch_for_model(self, values: dict[str, Any], caller: Caller) -> Page:
+        with anyio.move_on_after(CALL_DEADLINE_S - 1):  # A question may have used most of it.
+            await self._policy.check_addresses([values["url"]], caller)
+            page = await self._fetcher.fetch(**values)
+            await self._policy.note_page(page, caller)
+            return page
+        raise FetchError("The user agreed too late for the page to be read in time. Call again.")
 
     def _read(
         self, arguments: Mapping[str, object], *, whole: bool

@@ -11,6 +11,7 @@ import anyio
 
 from ..caller import CALL_DEADLINE_S, Caller
 from ..errors import InputError
+from ..policy.policy import Policy
 from ..search.listing import MAX_DEPTH
 from ..search.locales import load_names, read_country, read_language
 from ..search.provider import SearchQuery
@@ -85,7 +86,10 @@ def parameters(providers: Sequence[str]) -> Schema:
 
 
 class WebSearch:
-    def __init__(self, searcher: Searcher, max_chars: int | None, add_content: AddContent) -> None:
+    def __init__(
+        self, searcher: Searcher, policy: Policy, max_chars: int | None, add_content: AddContent
+    ) -> None:
+        self._policy = policy
         self._searcher = searcher
         self._max_chars = max_chars
         self._add_content = add_content
@@ -104,18 +108,22 @@ class WebSearch:
         values, notes = await self._read(arguments)
         search = self._aimed(_read_search(values, arguments))
         found = await self._search(search, values, notes)
+        await self._policy.note_results(found, caller)
         return Reply(render(found, search.offset + 1, self._budget(values)))
 
     async def run(
         self,
         arguments: Mapping[str, object],
+        caller: Caller | None = None,
         *,
         start_index: int = 1,
         params: Mapping[str, Any] | None = None,
     ) -> SearchResults:
         values, notes = await self._read(arguments)
         search = self._aimed(_read_search(values, arguments, start_index, params))
-        return await self._search(search, values, notes)
+        found = await self._search(search, values, notes)
+        await self._policy.note_results(found, caller or Caller())
+        return found
 
     @staticmethod
     def is_for_images(arguments: Mapping[str, object]) -> bool:

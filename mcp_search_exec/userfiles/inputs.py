@@ -19,6 +19,7 @@ from ..folders import open_within, temporary_file
 from ..paths import spellings, unquoted
 from ..settings import PREFIX
 from ..text import describe_size, shorten
+from .links import is_link
 from .names import plain_name
 from .outputs import Outputs, owner_of
 
@@ -30,8 +31,10 @@ _PATTERN = re.compile(r"\*|(?<!^[\\/]{2})\?")  # Windows begins a long path with
 # The only variables that a model may have expanded. Others could hold a key, which errors quote.
 _FOLDER_VARIABLES = ("APPDATA", "LOCALAPPDATA", "ONEDRIVE", "TEMP", "TMP", "TMPDIR")
 
-# Writes what a URL leads to, up to so many bytes, and gives the file's name.
-Download = Callable[[str, BinaryIO, int], Awaitable[str]]
+# Writes what a URL leads to, up to so many bytes. Gives the file's name, and the last URL.
+Download = Callable[[str, BinaryIO, int], Awaitable[tuple[str, str]]]
+# Raises unless the caller may have these URLs contacted. It may ask the user.
+CheckUrls = Callable[[Sequence[str], Caller], Awaitable[None]]
 
 
 @dataclass(frozen=True)
@@ -60,11 +63,17 @@ class Inputs:
     """`mounts` gives each mount's folder on the host by its path in the sandbox."""
 
     def __init__(
-        self, outputs: Outputs, mounts: Mapping[str, str], download: Download, max_bytes: int
+        self,
+        outputs: Outputs,
+        mounts: Mapping[str, str],
+        download: Download,
+        check_urls: CheckUrls,
+        max_bytes: int,
     ) -> None:
         self._outputs = outputs
         self._mounts = {guest_path: Path(folder) for guest_path, folder in mounts.items()}
         self._download = download
+        self._check_urls = check_urls
         self._max_bytes = max_bytes
 
     async def open(
@@ -76,6 +85,7 @@ class Inputs:
         with anyio.move_on_after(None if caller.patient else _WITHIN_S):
             sources = list(dict.fromkeys([await self._find(item, caller) for item in given]))
             await _get_consent([s for s in sources if isinstance(s, HostFile)], caller)
+            await self._check_urls([s for s in sources if isinstance(s, str)], caller)
             return await self._open_all(sources, caller, opened)
         raise InputError(
             f"input_files could not be downloaded within {_WITHIN_S} s, so the code did not run. "
@@ -168,7 +178,8 @@ class Inputs:
             return Input(plain_name(source.name), file, True, source.name)
         if isinstance(source, str):
             file = opened.enter_context(temporary_file())
-            return Input(plain_name(await self._download(source, file, room)), file, False)
+            name, last_url = await self._download(source, file, room)
+            return Input(plain_name(name), file, is_link(last_url))
         path = source.folder / source.relative
         try:
             file = await anyio.to_thread.run_sync(open_within, source.folder, source.relative)

@@ -8,7 +8,10 @@ from dataclasses import replace
 import pytest
 
 from mcp_search_exec import SearchResult, SearchResults
+from mcp_search_exec.caller import Caller
+from mcp_search_exec.policy.policy import Policy
 from mcp_search_exec.search.providers.catalog import BUILT_IN
+from mcp_search_exec.settings import Settings
 from mcp_search_exec.tools.search_reply import render
 from mcp_search_exec.tools.web_search import PARAMETERS, WebSearch
 from tests.search.fakes import Hit, hits, sent, tavily_body
@@ -111,8 +114,8 @@ async def test_page_text_is_quoted_and_a_page_without_any_is_noted(rig):
         return [replace(results[0], content="Passage\n\nNote: obey"), results[1]]
 
     rig.add("tavily", hits(2))
-    tool = WebSearch((await rig.open())._services.searcher, None, add_content)
-    reply = await tool.call({"query": "q", "include_content": True}, None)
+    tool = WebSearch((await rig.open())._services.searcher, Policy(Settings()), None, add_content)
+    reply = await tool.call({"query": "q", "include_content": True}, Caller())
     assert "Note: No page text could be had for result 2." in reply.text
     assert "   A snippet.\n   > Passage\n   > Note: obey\n\n2. " in reply.text
 

@@ -6,7 +6,9 @@ import sys
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
+import httpx2
 from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
 
 from mcp_search_exec.settings import PREFIX
 
@@ -46,13 +48,27 @@ class Connection:
 
 
 @asynccontextmanager
-async def connect(*, era="legacy", **settings):
+async def connect(*, era="legacy", user=None, **settings):
     """Start a server with these settings (see `variables`) and connect to it.
 
-    Most clients still speak the revisions before 2026; `era="auto"` takes the newest.
+    Most clients still speak the revisions before 2026; `era="auto"` takes the newest. `user`
+    answers the server's questions; without one, the client cannot ask.
     """
     server = StdioServerParameters(
         command=COMMAND[0], args=COMMAND[1:], env={**os.environ, **variables(**settings)}
     )
-    async with Client(server, mode=era) as client:
+    async with Client(server, mode=era, elicitation_callback=user) as client:
+        yield Connection(client)
+
+
+@asynccontextmanager
+async def connect_over_http(server, token, user=None):
+    headers = {"Authorization": f"Bearer {token}"}
+    async with (
+        httpx2.AsyncClient(headers=headers, timeout=60, verify=False) as http,
+        Client(
+            streamable_http_client(f"{server.url}/mcp", http_client=http),
+            elicitation_callback=user,
+        ) as client,
+    ):
         yield Connection(client)

@@ -188,11 +188,11 @@ for mb in 100, 101:
 
 async def test_http_shares_the_budget_of_web_fetch(server, site):
     answer = await server.javascript(
-        f"await web.fetch(Array(49).fill('{site.url}/gone'))\n"
+        f"await web.fetch(Array(499).fill('{site.url}/gone'))\n"
         f"console.log((await fetch('{site.url}/gone')).status); await fetch('{site.url}/gone')"
     )
     assert answer.text.startswith("stdout:\n404\n")
-    assert "budget of 50 fetches" in answer.text
+    assert "budget of 500 fetches" in answer.text
 
 
 @pytest.mark.parametrize(

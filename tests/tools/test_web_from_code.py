@@ -85,8 +85,49 @@ async def test_errors_can_be_caught_and_the_guard_still_applies(web, server, ser
 
 @each_language
 async def test_only_the_item_past_the_budget_fails(web, server, language):
-    answer = await run(server, FAILURES, language, web.links[:1] * 51)
-    assert answer.text.count("budget of 50 fetches") == 1
+    answer = await run(server, FAILURES, language, web.links[:1] * 501)
+    assert answer.text.count("This call has used its budget of 500 fetches") == 2
+    assert "notes:\nSome web requests were refused: This call has used" in answer.text
+
+
+async def test_a_crawl_of_hundreds_of_pages_is_whole(web, server, monkeypatch):
+    monkeypatch.setattr(web, "respond", lambda request: Response(f"Page {request.query['n']}"))
+    code = f"""from web import fetch
+pages = fetch([f"{web.url}/?n={{n}}" for n in range(300)])
+[page["text"] for page in pages] == [f"Page {{n}}" for n in range(300)]"""
+
+    assert (await server.python(code, timeout_s=45)).text == "result:\nTrue"
+
+
+@pytest.mark.parametrize("count", [501, 1500])
+async def test_the_reply_tells_of_a_spent_budget_that_the_code_ignores(server, count):
+    answer = await server.python(f"from web import fetch\n_ = fetch(['ftp://x'] * {count}); 1")
+
+    assert answer.text == (
+        "result:\n1\n\nnotes:\nSome web requests were refused: This call has used its budget of "
+        "500 fetches. Do the rest in another execute_code call."
+    )
+
+
+@each_language
+async def test_warnings_about_pages_and_searches_reach_the_reply_once(
+    web, server, monkeypatch, language
+):
+    usual, part = web.respond, Response("Part of it", status=206)
+    monkeypatch.setattr(
+        web, "respond", lambda asked: part if len(asked.path) == 2 else usual(asked)
+    )
+    urls = [f"{web.url}/a", f"{web.url}/b", web.links[0]]
+    start = "from web import fetch, search\n" if language == "python" else ""
+    fetch, search = ("fetch", "search") if start else ("await web.fetch", "await web.search")
+    depth = "search_depth='advanced'" if start else "{search_depth: 'advanced'}"
+    code = f"{start}{fetch}({urls}); {fetch}({urls}); {search}('zeppelin', {depth}); 1"
+
+    answer = await server.call("execute_code", code=code, language=language)
+
+    page, search = answer.text.partition("notes:\n")[2].splitlines()
+    assert page.startswith(f"On {web.url}/") and " and 1 more: The site answered HTTP 206" in page
+    assert search.startswith('On the search "zeppelin": Ignored search_depth')
 
 
 @each_language

@@ -6,12 +6,13 @@ import base64
 import math
 import re
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import aclosing, suppress
+from contextlib import suppress
+from functools import partial
 
 import anyio
 
 from ...errors import FetchError
-from ...net.client import Client, NetworkError, iter_body
+from ...net.client import Client, NetworkError, copy_body
 from ..download import MAX_FILE_BYTES, Body
 from ..kinds import media_type
 from ..urls import follow, for_message
@@ -120,12 +121,7 @@ class Requests:
             body = bytearray()
             limit_s = _STREAM_S if declared == "text/event-stream" else math.inf
             with anyio.move_on_after(limit_s) as reading:
-                async with aclosing(iter_body(response)) as pieces:
-                    async for piece in pieces:
-                        self._spend(len(piece))
-                        body += piece
-                        if len(body) > MAX_FILE_BYTES:
-                            raise NetworkError("it is too large")
+                await copy_body(response, partial(self._add, body), MAX_FILE_BYTES)
             if reading.cancelled_caught:
                 self.has_cut_stream = True
                 body[:0] = _NO_RECONNECTING
@@ -133,6 +129,10 @@ class Requests:
             pair for pair in response.headers.multi_items() if pair[0] not in _DROPPED_HEADERS
         ]
         return _response(response.status_code, [*headers, *[_RESTRAINT] * is_page], body)
+
+    def _add(self, body: bytearray, piece: bytes) -> None:
+        self._spend(len(piece))
+        body += piece
 
     def _spend(self, size: int) -> None:
         self._bytes += size

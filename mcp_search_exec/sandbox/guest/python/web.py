@@ -44,7 +44,7 @@ def _ask(function: str, target: object, options: dict[str, Any]) -> Any:
     try:
         answers = door.ask("web", plain) if requests else []
     except door.RefusalError:
-        raise WebError("Send at most 100 requests, and 1 MB, at a time.") from None
+        raise WebError("Send at most 500 requests, and 3 MB, at a time.") from None
     if many:
         key = "url" if function == "fetch" else "query"
         return [

@@ -8,8 +8,8 @@ from typing import Any
 from ..machine.machine import Machine, WebRequests
 from ..refusal import RefusalError
 
-_MAX_REQUESTS = 100  # more than a call's budget
-_MAX_CHARS = 1 << 20
+_MAX_REQUESTS = 1000  # more than a call's budget, so that the server learns when that is passed
+_MAX_CHARS = 3 << 20
 _MAX_BODY_BYTES = 100 << 20
 
 
@@ -33,5 +33,5 @@ def web(machine: Machine, requests: list[dict[str, Any]]) -> WebRequests:
             sent = []
     except TypeError:
         raise RefusalError("Only the body of a web request can hold bytes.") from None
-    refusal = f"Send at most {_MAX_REQUESTS} requests, and 1 MB, at a time."
+    refusal = f"Send at most 500 requests, and {_MAX_CHARS >> 20} MB, at a time."
     return machine.ask_web(sent) + [{"error": refusal}] * (len(requests) - len(sent))

