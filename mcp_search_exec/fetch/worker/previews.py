@@ -4,29 +4,23 @@ from __future__ import annotations
 
 import csv
 import io
-import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from ...text import scrub, shorten
 from ..kinds import TEXT_KINDS
 from ..preview import SEPARATED_SUFFIXES, Preview, Table
 from . import readers
 from .readers.failures import damaged
+from .readers.separated import read_rows
 from .readers.source import Source
-
-if TYPE_CHECKING:
-    import anydoc
 
 _ROWS, _COLUMNS, _TABLES = 21, 30, 10
 _CELL_CHARS = 80
 _TEXT_CHARS = 4000
 _PARQUET_MARK = b"PAR1"
-_STATED_SEPARATOR = re.compile(r"sep=(.)\r?\n")  # Excel's way to name it
 
 
 def preview(body: bytes, name: str, is_whole: bool, page: int) -> Preview:
@@ -39,16 +33,16 @@ def preview(body: bytes, name: str, is_whole: bool, page: int) -> Preview:
         return _page(source, page)
     if source.kind == "text" and name.lower().endswith(SEPARATED_SUFFIXES):
         with suppress(csv.Error):
-            return Preview(tables=[_separated(source.text, is_whole)])
-    if source.kind in ("zip", "ole") and (sheets := list(_sheets(body))):
-        note = f"First {_TABLES} of {len(sheets)} tables" if len(sheets) > _TABLES else ""
-        return Preview(tables=sheets[:_TABLES], note=note)
+            return _separated(source, is_whole)
+    if source.kind in ("zip", "ole") and (shown := _workbook(body)):
+        return shown
     if source.kind == "picture":
         return Preview(picture=readers.read(source).images[0])
     is_source = source.kind in TEXT_KINDS and source.kind != "rtf"
-    text = source.text if is_source else readers.read(source).text
+    text = (readers.text.read if is_source else readers.read)(source).text
     is_cut = len(text) > _TEXT_CHARS or not is_whole
-    return Preview(text=scrub(text[:_TEXT_CHARS]), note="Only the start is shown" * is_cut)
+    note = _joined("Only the start is shown" * is_cut, *source.notes)
+    return Preview(text=scrub(text[:_TEXT_CHARS]), note=note)
 
 
 def _page(source: Source, number: int) -> Preview:
@@ -59,22 +53,11 @@ def _page(source: Source, number: int) -> Preview:
         return Preview(picture=picture, pages=len(pdf))
 
 
-def _separated(text: str, is_whole: bool) -> Table:
-    def parse(separator: str) -> Iterator[list[str]]:
-        lines = io.StringIO(text, newline="")
-        return filter(None, csv.reader(lines, delimiter=separator, skipinitialspace=True))
-
-    def regularity(separator: str) -> tuple[int, int]:
-        widths = Counter(len(row) for row in islice(parse(separator), _ROWS) if len(row) > 1)
-        return max(((rows, width) for width, rows in widths.items()), default=(0, 0))
-
-    if stated := _STATED_SEPARATOR.match(text):
-        text = text[stated.end() :]
-    # The real separator gives the most rows one width. csv.Sniffer is misled by decimal commas.
-    rows = list(parse(stated[1] if stated else max(",\t;|", key=regularity)))
-    if is_whole:
-        return _table("", rows, len(rows))
-    return _table("", rows[:-1], None)  # The last may have been cut.
+def _separated(source: Source, is_whole: bool) -> Preview:
+    rows, doubt = read_rows(readers.text.read(source).text)
+    # The last row of a part may have been cut.
+    table = _table("", rows, len(rows)) if is_whole else _table("", rows[:-1], None)
+    return Preview(tables=[table], note=_joined(doubt, *source.notes))
 
 
 def _parquet(body: bytes) -> Table:
@@ -92,34 +75,24 @@ def _parquet(body: bytes) -> Table:
     return _table("", rows, len(rows) if len(rows) <= _ROWS else None)
 
 
-def _sheets(body: bytes) -> Iterator[Table]:
-    import anydoc
+def _workbook(body: bytes) -> Preview | None:
+    from .readers.office.first_rows import first_rows, is_workbook
 
-    if anydoc.format_from_bytes(body) not in ("xlsx", "ods"):
-        return
-    name = ""
-    with suppress(anydoc.ConvertError):  # The reader then says what is wrong.
-        for block in anydoc.to_document(body).blocks:
-            if block.table is None:
-                name = _text_of([block])
-                continue
-            grid = block.table.grid
-            rows = [
-                [_text_of(slot.cell.blocks) if slot.cell else "" for slot in row]
-                for row in grid[:_ROWS]
-            ]
-            yield _table(name, rows, len(grid))
+    if not is_workbook(body):
+        return None
+    sheets, edits = first_rows(body, _ROWS)
+    left_out = "; ".join(dict.fromkeys(edits.left_out))
+    note = _joined(
+        f"First {_TABLES} of {len(sheets)} tables" * (len(sheets) > _TABLES),
+        "No cell has a value" * (not sheets),
+        left_out and f"Not shown: {left_out}",
+        *edits.notes,
+    )
+    return Preview(tables=[_table(*sheet) for sheet in sheets[:_TABLES]], note=note)
 
 
-def _text_of(blocks: Sequence[anydoc.Block]) -> str:
-    def words(inlines: Iterable[anydoc.Inline] | None) -> str:
-        for_each = (
-            " " if each.kind == "line_break" else each.text or words(each.content)
-            for each in inlines or ()
-        )
-        return "".join(for_each)
-
-    return " ".join(words(block.content) for block in blocks)
+def _joined(*notes: str) -> str:
+    return scrub(". ".join(note.removesuffix(".") for note in notes if note))
 
 
 def _table(name: str, rows: Sequence[Sequence[str]], row_count: int | None) -> Table:

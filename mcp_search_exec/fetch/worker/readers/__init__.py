@@ -5,8 +5,21 @@ from __future__ import annotations
 from typing import Protocol
 
 from ...page import Extracted
-from . import archives, feeds, html, notebooks, office, pdf, pictures, stack_exchange, text
+from . import (
+    archives,
+    feeds,
+    html,
+    mail,
+    notebooks,
+    office,
+    pdf,
+    pictures,
+    sitemaps,
+    stack_exchange,
+    text,
+)
 from .source import Source
+from .unseen import without_invisible_characters
 
 
 class Reader(Protocol):
@@ -24,7 +37,9 @@ READERS: tuple[Reader, ...] = (
     stack_exchange,
     pdf,
     pictures,
+    mail,
     office,
+    sitemaps,
     archives,
     notebooks,
     feeds,
@@ -34,4 +49,5 @@ READERS: tuple[Reader, ...] = (
 
 
 def read(source: Source) -> Extracted:
-    return next(reader for reader in READERS if reader.accepts(source)).read(source)
+    reader = next(reader for reader in READERS if reader.accepts(source))
+    return without_invisible_characters(reader.read(source))

@@ -7,9 +7,12 @@ import gzip
 import io
 import lzma
 import tarfile
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterator
+
+import chardet
 
 from ...page import Extracted
 from .failures import damaged, too_large
@@ -19,6 +22,9 @@ from .writing import write_table
 MAX_FILES = 20_000
 MAX_UNPACKED_BYTES = 300 << 20  # a compressed tar has to be unpacked to be listed
 
+# A ZIP's names are in UTF-8, or else in the DOS code page of the computer that made it.
+_NAME_ENCODINGS = ("utf-8", "cp850", "cp852", "cp866", "gb18030", "big5", "cp932", "cp949")
+_IS_UTF_8 = 1 << 11
 _ADVICE = "To open its files, pass the URL in execute_code's input_files."
 
 
@@ -38,7 +44,10 @@ def read(source: Source) -> Extracted:
         raise damaged(name) from error
     if len(files) > MAX_FILES:
         notes.append(f"Only the first {MAX_FILES:,} files are listed.")
-    rows = [[" ".join(path.split()), str(size)] for path, size in files[:MAX_FILES]]
+    rows = [
+        [unicodedata.normalize("NFC", " ".join(path.split())), str(size)]
+        for path, size in files[:MAX_FILES]
+    ]
     count = f"over {MAX_FILES:,}" if len(files) > MAX_FILES else f"{len(files):,}"
     summary = f"This is an archive of {count} file{'' if len(files) == 1 else 's'}. {_ADVICE}"
     return Extracted(write_table([["File", "Bytes"], *rows]), notes=[summary, *notes])
@@ -49,7 +58,26 @@ def _zip_files(source: Source, notes: list[str]) -> Iterator[tuple[str, int]]:
         files = [entry for entry in archive.infolist() if not entry.is_dir()]
     if any(entry.flag_bits & 1 for entry in files):
         notes.append("Its files need a password.")
-    return ((entry.filename, entry.file_size) for entry in files)
+    unlabelled = {
+        entry: entry.orig_filename.encode("cp437")  # as zipfile read it
+        for entry in files
+        if not entry.flag_bits & _IS_UTF_8 and not entry.orig_filename.isascii()
+    }
+    encoding = "utf-8"
+    if unlabelled:
+        guess = chardet.detect(
+            b"\n".join(unlabelled.values()),
+            include_encodings=_NAME_ENCODINGS,
+            no_match_encoding="cp850",
+            empty_input_encoding="utf-8",
+            prefer_superset=True,
+        )
+        encoding = guess["encoding"] or "cp850"
+    if encoding != "utf-8":
+        notes.append(f"The archive does not state its names' encoding; {encoding} is a guess.")
+    for entry in files:
+        stored = unlabelled.get(entry)
+        yield stored.decode(encoding, "replace") if stored else entry.filename, entry.file_size
 
 
 def _tar_files(source: Source) -> Iterator[tuple[str, int]]:

@@ -14,6 +14,9 @@ from ...page import Reading
 
 # chardet weighs only a body's start, where scripts and markup would drown the text.
 _LONG_ASCII = re.compile(rb"([\t-\r -~]{60})[\t-\r -~]+([\t-\r -~]{60})")
+_ERAS = chardet.EncodingEra.MODERN_WEB
+_WESTERN = "Windows-1252"
+_AS_LIKELY = 0.8  # of the best guess's confidence
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +41,13 @@ class Source(Reading):
     def _detect(self, body: bytes) -> str | None:
         # Plain ASCII, such as a Lisp format string, can pass for these two.
         sample, excluded = _LONG_ASCII.sub(rb"\1\2", body), ("hz", "utf-7")
-        encoding = chardet.detect(sample, exclude_encodings=excluded)["encoding"]
+        guesses = chardet.detect_all(
+            sample, ignore_threshold=True, encoding_era=_ERAS, exclude_encodings=excluded
+        )
+        least = _AS_LIKELY * guesses[0]["confidence"]
+        likely = [guess["encoding"] for guess in guesses if guess["confidence"] >= least]
+        # A few accents fit many encodings, and most such files come from Western Windows.
+        encoding = _WESTERN if _WESTERN in likely else likely[0]
         if encoding and encoding != "utf-8" and not body.isascii():
-            self.notes.append(f"The page does not state its encoding; {encoding} is a guess.")
+            self.notes.append(f"The text does not state its encoding; {encoding} is a guess.")
         return encoding

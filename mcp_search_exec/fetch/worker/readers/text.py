@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import unicodedata
 
 from ...kinds import is_json
 from ...page import Extracted
@@ -23,6 +24,8 @@ def accepts(source: Source) -> bool:
 
 def read(source: Source) -> Extracted:
     text = source.text
+    if not source.raw:  # The same text, whichever system saved it.
+        text = unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
     if not source.raw and "\\u" in text and is_json(text):
         text = _JSON_ESCAPES.sub(_write_out, text)
     notes = [_LFS_NOTE] if text.startswith(_LFS_POINTER) else []

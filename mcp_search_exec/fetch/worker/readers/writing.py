@@ -1,4 +1,4 @@
-"""Markdown tables and code blocks, written as those of web pages are."""
+"""Markdown tables, links and code blocks, written as those of web pages are."""
 
 from __future__ import annotations
 
@@ -14,6 +14,13 @@ def write_table(rows: Sequence[Sequence[str]]) -> str:
     if cells:
         cells.insert(1, ["---"] * len(cells[0]))
     return "\n".join(f"| {' | '.join(row)} |" for row in cells)
+
+
+def write_link_target(url: str) -> str:
+    """An address that cannot end its Markdown link early."""
+    url = re.sub(r"\s", "%20", url)
+    is_balanced = url.count("(") == url.count(")")
+    return url if is_balanced else url.replace("(", "%28").replace(")", "%29")
 
 
 def write_code(code: str, language: str = "") -> str:

@@ -14,17 +14,23 @@ _TICKED = (pdfium.FPDF_FORMFIELD_CHECKBOX, pdfium.FPDF_FORMFIELD_RADIOBUTTON)
 _UNSEEN = pdfium.FPDF_ANNOT_FLAG_HIDDEN | pdfium.FPDF_ANNOT_FLAG_NOVIEW
 
 
-def filled_in(page: pypdfium2.PdfPage, place: Callable[..., Box]) -> Iterator[tuple[str, Box]]:
-    """Each value, and the box that `place` makes of its rectangle."""
+def annotations(page: pypdfium2.PdfPage) -> Iterator[object]:
+    """Those that are shown. Each can be used until the next is asked for."""
     for index in range(pdfium.FPDFPage_GetAnnotCount(page)):
         annotation = pdfium.FPDFPage_GetAnnot(page, index)
         try:
-            value = " ".join(_value(page.formenv, annotation).split())
-            if value and not pdfium.FPDFAnnot_GetFlags(annotation) & _UNSEEN:
-                pdfium.FPDFAnnot_GetRect(annotation, rect := pdfium.FS_RECTF())
-                yield value, place(rect)
+            if not pdfium.FPDFAnnot_GetFlags(annotation) & _UNSEEN:
+                yield annotation
         finally:
             pdfium.FPDFPage_CloseAnnot(annotation)
+
+
+def filled_in(page: pypdfium2.PdfPage, place: Callable[..., Box]) -> Iterator[tuple[str, Box]]:
+    """Each value, and the box that `place` makes of its rectangle."""
+    for annotation in annotations(page):
+        if value := " ".join(_value(page.formenv, annotation).split()):
+            pdfium.FPDFAnnot_GetRect(annotation, rect := pdfium.FS_RECTF())
+            yield value, place(rect)
 
 
 def as_word(value: str, field: Box, words: Sequence[Word]) -> Word:
@@ -43,23 +49,23 @@ def as_word(value: str, field: Box, words: Sequence[Word]) -> Word:
 def _value(form: object, annotation: object) -> str:
     subtype = pdfium.FPDFAnnot_GetSubtype(annotation)
     if subtype == pdfium.FPDF_ANNOT_FREETEXT:
-        return _string(pdfium.FPDFAnnot_GetStringValue, annotation, b"Contents")
+        return read_string(pdfium.FPDFAnnot_GetStringValue, annotation, b"Contents")
     if subtype != pdfium.FPDF_ANNOT_WIDGET:
         return ""
     if not form:  # as when pages were copied out of a form
-        return _string(pdfium.FPDFAnnot_GetStringValue, annotation, b"V")
+        return read_string(pdfium.FPDFAnnot_GetStringValue, annotation, b"V")
     if pdfium.FPDFAnnot_GetFormFieldType(form, annotation) in _TICKED:
         return "[x]" if pdfium.FPDFAnnot_IsChecked(form, annotation) else "[ ]"
     # A list stores a code for each choice, and shows its label.
     chosen = [
-        _string(pdfium.FPDFAnnot_GetOptionLabel, form, annotation, option)
+        read_string(pdfium.FPDFAnnot_GetOptionLabel, form, annotation, option)
         for option in range(pdfium.FPDFAnnot_GetOptionCount(form, annotation))
         if pdfium.FPDFAnnot_IsOptionSelected(form, annotation, option)
     ]
-    return ", ".join(chosen) or _string(pdfium.FPDFAnnot_GetFormFieldValue, form, annotation)
+    return ", ".join(chosen) or read_string(pdfium.FPDFAnnot_GetFormFieldValue, form, annotation)
 
 
-def _string(get: Callable[..., int], *arguments: object) -> str:
+def read_string(get: Callable[..., int], *arguments: object) -> str:
     size = get(*arguments, None, 0)
     buffer = (ctypes.c_ushort * (size // 2))()
     get(*arguments, buffer, size)

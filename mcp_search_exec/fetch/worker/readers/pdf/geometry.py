@@ -57,13 +57,26 @@ class Box:
 
 @dataclass(eq=False, slots=True)
 class Word(Box):
-    """`index` is its place in PDFium's text. `upright` is a turned word in its own frame."""
+    """From `index` to `end` is its place in PDFium's text.
+
+    `upright` is a turned word in its own frame. `before` and `after` are Markdown that is written
+    around it, and plays no part in the layout.
+    """
 
     text: str
     baseline: float
     index: int
     turns: int = 0
     upright: Word | None = None
+    end: int = 0
+    is_slanted: bool = False
+    is_crowded: bool = False  # whether a letter stands on an earlier one
+    before: str = ""
+    after: str = ""
+
+    @property
+    def marked(self) -> str:
+        return f"{self.before}{self.text}{self.after}"
 
 
 Line = list[Word]
@@ -99,12 +112,13 @@ def _level_lines(words: list[Word]) -> list[Line]:
 
 def spell_line(line: Sequence[Word]) -> str:
     if any(RIGHT_TO_LEFT.search(word.text) for word in line):
-        return " ".join(word.text for word in sorted(line, key=lambda word: word.index))
-    text = line[0].text
+        return " ".join(word.marked for word in sorted(line, key=lambda word: word.index))
+    text = line[0].marked
     for before, word in pairwise(line):
         is_tight = word.left - before.right < 0.2 * word.height
-        text += word.text if is_tight and _UNSPACED.match(text[-1] + word.text) else f" {word.text}"
-    return text
+        is_joined = is_tight and _UNSPACED.match(before.text[-1] + word.text)
+        text += word.marked if is_joined else f" {word.marked}"
+    return text.replace("~~ ~~", " ")
 
 
 def join_wrapped(lines: Iterable[str]) -> str:

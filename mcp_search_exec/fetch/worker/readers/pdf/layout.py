@@ -23,7 +23,7 @@ from .ruled import Cell, Table, ruled_tables
 from .runs import is_prose, is_typewritten, runs_of, wraps
 from .text import tidy
 
-_BULLET = re.compile(r"^[•◦▪■●○‣·\ue000-\uf8ff] ")
+_BULLET = re.compile(r"^[•◦▪■●○‣·➢❖◆\ue000-\uf8ff] ")
 _LEADER = re.compile(r"(?: ?[.…·]){4,}+")
 _HEADING = re.compile(r"([\w.]{1,12}\t)?(?=.*[^\W\d]{2})[^\t=…]{2,150}(?<![.,;。])")
 _BETWEEN_ITEMS = re.compile(r"^(- .*)\n\n(?=- )", re.MULTILINE)
@@ -274,6 +274,6 @@ def _write_code(lines: list[Line]) -> str:
         text = ""
         for word in line:
             column = min(round((word.left - margin) / pitch), 200)
-            text = (f"{text} " if text else "").ljust(column) + word.text
+            text = (f"{text} " if text else "").ljust(column) + word.marked
         texts.append(text)
     return write_code("\n".join(texts))

@@ -2,21 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
 import pypdfium2
 from pypdfium2 import raw as pdfium
 
+from mcp_search_exec.text import shorten
+
+from ..unseen import mark_hidden
+from .corrections import misread_characters, overlapping_words, repeated_characters
+from .drawing import Drawing
 from .fields import as_word, filled_in
 from .geometry import Word
+from .hidden import blank_words, overlaid_words
 from .layout import Layout, find_layouts, write_page
-from .text import plain_text
-from .words import Frame, read_words
+from .markup import links_and_comments, mark_struck, stamped_words, struck_by_annotations
+from .text import plain_text, units_of
+from .words import Corrections, Frame, read_words
 
 _MAX_STAMP_CHARS = 100  # a scanner or an archive may print a line on each page
 _MAX_LAYOUT_CHARS = 50_000
+_MAX_HIDDEN_CHARS = 1000  # of one page
+_MAX_SPACES = 2  # between words, since PDFium ends a line with two characters
 _MIN_FIGURE_SHARE = 0.08
 _MIN_SCAN_SHARE = 0.7
 
@@ -30,7 +39,9 @@ class PageText:
     is_garbled: bool = False
     is_scan: bool = False
     has_figure: bool = False
+    has_hidden_text: bool = False
     words: list[Word] = field(default_factory=list)
+    apart: list[str] = field(default_factory=list)  # stamps, comments and the like
     tilt: int = 0
 
 
@@ -46,6 +57,9 @@ def read_pages(
     for page in pages:
         if (layout := layouts.get(page.number)) and (text := write_page(page.words, layout)):
             page.text, page.is_laid_out = text, True
+        elif marked := [word.marked for word in page.words if word.marked != word.text]:
+            page.apart.append(f"Links and struck words in the text above: {' '.join(marked)}")
+        page.text = "\n\n".join(filter(None, [page.text, *page.apart]))
         page.words = []
     return pages
 
@@ -54,15 +68,18 @@ def _read_page(pdf: pypdfium2.PdfDocument, number: int, lay_out: bool) -> PageTe
     read = PageText(number)
     try:
         with closing(pdf[number - 1]) as page, closing(page.get_textpage()) as characters:
-            frame = Frame(page.get_bbox(), 0)
-            if lay_out and characters.count_chars() <= _MAX_LAYOUT_CHARS:
-                read.words, frame = read_words(page, characters)
+            frame, units = Frame(page.get_bbox(), 0), units_of(characters)
+            corrections = misread_characters(characters, units)
+            if lay_out and 0 < characters.count_chars() <= _MAX_LAYOUT_CHARS:
+                frame = _read_words(read, page, characters, corrections)
                 read.tilt = (page.get_rotation() - 90 * frame.turns) % 360
-            values = list(filled_in(page, frame.box))
-            read.text = "\n".join([plain_text(characters), *(text for text, _ in values)]).strip()
             if _is_scattered(read.words):
                 read.words = []
-            elif read.words:
+            read.apart += links_and_comments(page, read.words, frame)
+            values = list(filled_in(page, frame.box))
+            plain = plain_text(characters, units, corrections)
+            read.text = "\n".join([plain, *(text for text, _ in values)]).strip()
+            if read.words:
                 read.words += [as_word(text, box, read.words) for text, box in values]
             read.is_garbled = _is_garbled(characters)
             if lay_out or len(read.text) <= _MAX_STAMP_CHARS:
@@ -73,6 +90,58 @@ def _read_page(pdf: pypdfium2.PdfDocument, number: int, lay_out: bool) -> PageTe
     except pypdfium2.PdfiumError:
         read.is_damaged = True
     return read
+
+
+def _read_words(
+    read: PageText,
+    page: pypdfium2.PdfPage,
+    characters: pypdfium2.PdfTextPage,
+    corrections: Corrections,
+) -> Frame:
+    """Sort the words into the page's text and what stands apart, which joins `corrections`."""
+
+    def places(words: Iterable[Word]) -> list[int]:
+        return [at for word in words for at in range(word.index, word.end)]
+
+    words, frame = read_words(page, characters, corrections)
+    drawing = Drawing.of(page, frame)
+    hidden = blank_words(page, characters, words, frame, drawing)
+    if overlapping := overlapping_words([word for word in words if word not in hidden]):
+        hidden |= overlaid_words(characters, overlapping, drawing)
+        seen = [word for word in overlapping if word not in hidden]
+        if repeated := list(repeated_characters(characters, seen)):
+            corrections.update(dict.fromkeys(repeated, ""))
+            words, frame = read_words(page, characters, corrections)
+    unseen = set(places(hidden))
+    hidden_text = _spelled([word for word in words if word.index in unseen])
+    words = [word for word in words if word.index not in unseen]
+    stamps = stamped_words(words, frame)
+    read.apart += _spelled([word for word in words if word in stamps])
+    read.words = [word for word in words if word not in stamps]
+    # An invisible copy of what is seen, as from recognising a page that had text, adds nothing.
+    shown = "".join(word.text for word in read.words) if hidden_text else ""
+    if new := [
+        text for text in hidden_text if len(text) < 20 or text.replace(" ", "") not in shown
+    ]:
+        read.apart.append(mark_hidden(shorten(" ".join(new), _MAX_HIDDEN_CHARS)))
+        read.has_hidden_text = True
+    corrections.update(dict.fromkeys([*unseen, *places(stamps)], ""))
+    strokes = [*drawing.lines, *struck_by_annotations(page, frame)]
+    mark_struck(characters, read.words, strokes, frame)
+    return frame
+
+
+def _spelled(words: Sequence[Word]) -> list[str]:
+    """Each run of words that are drawn one after the other. Slanted words come in pieces."""
+    runs: list[str] = []
+    end = -_MAX_SPACES - 1
+    for word in words:
+        if word.index - end > _MAX_SPACES:
+            runs.append(word.text)
+        else:
+            runs[-1] += " " * (word.index > end) + word.text
+        end = word.end
+    return runs
 
 
 def _is_scattered(words: list[Word]) -> bool:

@@ -11,11 +11,13 @@ from pypdfium2.raw import (
     FS_RECTF,
     FPDFText_GetCharIndexFromTextIndex,
     FPDFText_GetLooseCharBox,
+    FPDFText_GetTextIndexFromCharIndex,
 )
 
 from mcp_search_exec.text import scrub
 
 from .geometry import BREAK
+from .words import Corrections
 
 # PDFium often starts a new line at a raised character.
 _NUMBERS = re.compile(r"[\w)](?:(?:\r\n| )?[-\u2212\u2013]?[0-9])+")
@@ -29,8 +31,25 @@ _MAX_POWER_GAP = 0.25
 _MIN_COLUMN_GAP = 0.8
 
 
-def plain_text(characters: pypdfium2.PdfTextPage) -> str:
-    return tidy(_with_numbers_apart(characters).replace("\r\n", "\n").replace("\ufffe", BREAK))
+def units_of(characters: pypdfium2.PdfTextPage) -> str:
+    """The page's text with its surrogate pairs split, since PDFium counts places in UTF-16."""
+    text: str = characters.get_text_range()
+    encoded = text.encode("utf-16-le")
+    return (
+        text if len(encoded) == 2 * len(text) else "".join(map(chr, memoryview(encoded).cast("H")))
+    )
+
+
+def plain_text(characters: pypdfium2.PdfTextPage, units: str, corrections: Corrections) -> str:
+    if corrections:
+        letters = list(units)
+        for index, char in corrections.items():
+            if 0 <= (at := FPDFText_GetTextIndexFromCharIndex(characters, index)) < len(letters):
+                letters[at] = char if len(char.encode("utf-16-le")) == 2 else "\0"
+        units = "".join(letters)
+    # PDFium gives 10 to the 6th as 106, and two cells as if they were 1 200.
+    text = scrub(_NUMBERS.sub(partial(_part_number, characters), units)).replace("\0", "")
+    return tidy(text.replace("\r\n", "\n").replace("\ufffe", BREAK))
 
 
 def tidy(text: str) -> str:
@@ -53,13 +72,6 @@ def with_words_rejoined(text: str, words: set[str]) -> str:
         return joined if is_one_word and not hyphenated.endswith("-") else hyphenated
 
     return _WORD.sub(rejoin, text) if BREAK in text else text
-
-
-def _with_numbers_apart(characters: pypdfium2.PdfTextPage) -> str:
-    """The page's text. PDFium gives 10 to the 6th as 106, and two cells as if they were 1 200."""
-    # PDFium counts places in UTF-16 units, so pairs are split here and joined again at the end.
-    units = memoryview(characters.get_text_range().encode("utf-16-le")).cast("H")
-    return scrub(_NUMBERS.sub(partial(_part_number, characters), "".join(map(chr, units))))
 
 
 def _part_number(characters: pypdfium2.PdfTextPage, found: re.Match[str]) -> str:

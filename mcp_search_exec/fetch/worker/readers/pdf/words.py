@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from ctypes import c_double
 from dataclasses import dataclass, replace
@@ -21,7 +21,9 @@ _ORDINAL = re.compile(r"(?<=\d)\^(?=(st|nd|rd|th|er|e|ème)\b)")
 _MIN_RISE = 0.25
 _MAX_POWER_GAP = 0.25
 _MAX_LETTER_GAP = 0.5
-_MAX_OVERPRINT_SHIFT = 0.12
+_MAX_SLANT = 0.1  # of a quarter turn
+
+Corrections = dict[int, str]  # by a character's index. An empty one leaves it out.
 
 
 @dataclass(frozen=True)
@@ -38,37 +40,45 @@ class Frame:
         return (right - x, y - bottom) if self.turns else (x - left, top - y)
 
     def box(self, rect: pdfium.FS_RECTF) -> Box:
-        (x0, y0), (x1, y1) = self.point(rect.left, rect.top), self.point(rect.right, rect.bottom)
+        return self.between(rect.left, rect.bottom, rect.right, rect.top)
+
+    def between(self, left: float, bottom: float, right: float, top: float) -> Box:
+        (x0, y0), (x1, y1) = self.point(left, top), self.point(right, bottom)
         return Box(min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1))
 
 
-def read_words(page: pypdfium2.PdfPage, text: pypdfium2.PdfTextPage) -> tuple[list[Word], Frame]:
+def read_words(
+    page: pypdfium2.PdfPage, text: pypdfium2.PdfTextPage, corrections: Corrections
+) -> tuple[list[Word], Frame]:
     """The words, in the frame in which most of them are upright, and that frame."""
-    frames = [Frame(page.get_bbox(), turns) for turns in range(4)]
-    spelled = list(_spell(text, frames))
+    edges = page.get_bbox()
+    frames = [Frame(edges, turns) for turns in range(4)]
+    spelled = list(_spell(text, frames, corrections))
     letters = Counter[int]()
     for word, turns, _ in spelled:
-        letters[turns] += len(word.text)
+        letters[turns] += len(word.text) * (not word.is_slanted)
     main = frames[max(letters, key=letters.__getitem__, default=page.get_rotation() // 90)]
     words = []
     for word, turns, index in spelled:
-        word.text = _ORDINAL.sub("", word.text)
+        if "^" in word.text:
+            word.text = _ORDINAL.sub("", word.text)
         if turns != main.turns:
-            box = main.box(_rect(text, index))
-            word = Word(
-                *box.edges, word.text, box.bottom, index, upright=replace(word, turns=turns)
-            )
+            box = main.box(character_box(text, index))
+            place = dict(zip(("left", "top", "right", "bottom"), box.edges, strict=True))
+            word = replace(word, **place, baseline=box.bottom, upright=replace(word, turns=turns))
         words.append(word)
-    return _without_overprint(words), main
+    return words, main
 
 
-def _rect(text: pypdfium2.PdfTextPage, index: int) -> pdfium.FS_RECTF:
+def character_box(text: pypdfium2.PdfTextPage, index: int) -> pdfium.FS_RECTF:
     rect = pdfium.FS_RECTF()
     pdfium.FPDFText_GetLooseCharBox(text, index, rect)
     return rect
 
 
-def _spell(text: pypdfium2.PdfTextPage, frames: list[Frame]) -> Iterator[tuple[Word, int, int]]:
+def _spell(
+    text: pypdfium2.PdfTextPage, frames: list[Frame], corrections: Corrections
+) -> Iterator[tuple[Word, int, int]]:
     """Each word in the frame in which it is upright, that frame's turns, and its first index."""
     handle, rect, x, y = text.raw, pdfium.FS_RECTF(), c_double(), c_double()
     word, last, frame, gap_mark = None, Box(0, 0, 0, 0), frames[0], ""
@@ -87,6 +97,9 @@ def _spell(text: pypdfium2.PdfTextPage, frames: list[Frame]) -> Iterator[tuple[W
 
     for index in range(text.count_chars()):
         char = _character(pdfium.FPDFText_GetUnicode(handle, index))
+        if index in corrections and not (char := corrections[index]):
+            gap_mark = ""  # Any space before a second printing is PDFium's own.
+            continue
         if char.isspace():
             gap_mark = char
             continue
@@ -94,27 +107,32 @@ def _spell(text: pypdfium2.PdfTextPage, frames: list[Frame]) -> Iterator[tuple[W
         if word and not (gap_mark or frame.turns) and page_top - rect.top == last.top:
             # For speed: most letters simply follow the last.
             left = rect.left - page_left
-            if abs(left - last.right) < 0.6 and char != word.text[-1]:
+            if abs(left - last.right) < 0.6:
                 word.text += char
+                word.end = index + 1
                 last.left, last.right = left, rect.right - page_left
                 word.right = last.right
                 continue
         box = frame.box(rect)
         joint = _joint(word.text[-1], last, char, box, gap_mark) if word else None
         if word and joint is not None:
-            if not (char == word.text[-1] and _is_overprint(last, box)):
-                if len(word.text) == 1 and char.isalnum() and not (joint or word.text.isalnum()):
-                    stand(word, index, box)  # A tall bracket says little about its word.
-                word.text += joint + char
-                word.left, word.right = min(word.left, box.left), max(word.right, box.right)
+            if len(word.text) == 1 and char.isalnum() and not (joint or word.text.isalnum()):
+                stand(word, index, box)  # A tall bracket says little about its word.
+            word.is_crowded |= char in word.text and word.left < box.x < word.right
+            word.text += joint + char
+            word.left, word.right = min(word.left, box.left), max(word.right, box.right)
         else:
             if word:
                 yield word, frame.turns, word.index
-            frame = frames[-round(pdfium.FPDFText_GetCharAngle(handle, index) * 2 / math.pi) % 4]
+            turns = pdfium.FPDFText_GetCharAngle(handle, index) * 2 / math.pi
+            frame = frames[-round(turns) % 4]
             box = frame.box(rect)
             word = Word(box.left, 0, box.right, 0, char, 0, index)
             stand(word, index, box)
-        last, gap_mark = box, ""
+            # By its baseline, since PDFium's angle also counts the lean of false italics.
+            slope = math.atan2(matrix.b, matrix.a) * 2 / math.pi
+            word.is_slanted = abs(slope - round(slope)) > _MAX_SLANT
+        last, gap_mark, word.end = box, "", index + 1
     if word:
         yield word, frame.turns, word.index
 
@@ -148,22 +166,3 @@ def _joint(before: str, last: Box, char: str, box: Box, gap_mark: str) -> str | 
         )
     # PDFium often starts a new line at a raised or lowered character.
     return "" if gap < (0.1 if gap_mark else _MAX_LETTER_GAP) * max(height, box.height) else None
-
-
-def _is_overprint(last: Box, box: Box) -> bool:
-    """The letters of a ligature such as ff share one box, so a shift of zero does not count."""
-    shift = abs(box.left - last.left) + abs(box.top - last.top)
-    return 0 < shift < 0.4 * min(box.width, last.width) and abs(box.width - last.width) < 0.01
-
-
-def _without_overprint(words: list[Word]) -> list[Word]:
-    """Some programs make text bold, or give it a shadow, by printing it twice."""
-    seen: dict[tuple[str, int], list[Word]] = defaultdict(list)
-    kept = []
-    for word in words:
-        reach, row = min(_MAX_OVERPRINT_SHIFT * word.height, word.width / 2), round(word.top / 4)
-        near = (twin for at in (row - 1, row, row + 1) for twin in seen.get((word.text, at), ()))
-        if not any(max(abs(t.left - word.left), abs(t.top - word.top)) <= reach for t in near):
-            seen[word.text, row].append(word)
-            kept.append(word)
-    return kept

@@ -1,0 +1,89 @@
+"""Characters that PDFium gives otherwise than they are seen."""
+
+from __future__ import annotations
+
+import ctypes
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+import pypdfium2
+from pypdfium2 import raw as pdfium
+
+from ..symbol_fonts import PRIVATE_CODES, in_font
+from .geometry import Word, lines_of
+from .words import Corrections, character_box
+
+_ARABIC_WORD = re.compile("[\u0621-\u064a\u0671-\u06d3]{2,}")
+# A ligature that the file gives as one character is already in order.
+_IN_ORDER = re.compile("ل[اأإآ]|الله")
+_MAX_SHIFT = 0.12  # as a share of a character's height
+_MAX_FONT_NAME_BYTES = 128
+
+
+def misread_characters(characters: pypdfium2.PdfTextPage, text: str) -> Corrections:
+    """`text` is the page's, with one character for each UTF-16 unit."""
+    corrections: Corrections = {}
+    if text.isascii():
+        return corrections
+
+    def index_of(at: int) -> int:
+        return int(pdfium.FPDFText_GetCharIndexFromTextIndex(characters, at))
+
+    for found in PRIVATE_CODES.finditer(text):
+        name = ctypes.create_string_buffer(_MAX_FONT_NAME_BYTES)
+        index = index_of(found.start())
+        pdfium.FPDFText_GetFontInfo(characters, index, name, len(name), None)
+        if (drawn := in_font(found[0], name.value.decode("latin-1"))) != "\ufffd":
+            corrections[index] = drawn
+    # PDFium turns right-to-left text round letter by letter, even within a ligature.
+    for found in _ARABIC_WORD.finditer(text):
+        letters = [(index_of(at), text[at]) for at in range(*found.span())]
+        for _, group in groupby(
+            letters, key=lambda letter: character_box(characters, letter[0]).left
+        ):
+            places, shared = zip(*group, strict=True)
+            if len(places) > 1 and not _IN_ORDER.fullmatch("".join(shared)):
+                corrections.update(zip(places, reversed(shared), strict=True))
+    return corrections
+
+
+def overlapping_words(words: Sequence[Word]) -> list[Word]:
+    """Those that stand on another word, or whose letters stand on each other."""
+    places = {word.index: word for word in words}
+    found = {word.index for word in words if word.is_crowded}
+    for line in lines_of(words):
+        furthest = line[0]
+        for word in line[1:]:
+            if furthest.right - word.left > 0.2 * min(word.height, 2 * word.width):
+                found |= {furthest.index, word.index}
+            if word.right > furthest.right:
+                furthest = word
+    return [places[index] for index in sorted(found)]
+
+
+def repeated_characters(characters: pypdfium2.PdfTextPage, words: Iterable[Word]) -> Iterator[int]:
+    """Some programs make text bold, or give it a shadow, by printing it two or more times."""
+    seen: dict[tuple[int, int], list[tuple[int, pdfium.FS_RECTF]]] = defaultdict(list)
+
+    def text_object(index: int) -> bytes:
+        return bytes(pdfium.FPDFText_GetTextObject(characters, index))
+
+    for index in (index for word in words for index in range(word.index, word.end)):
+        code, box = pdfium.FPDFText_GetUnicode(characters, index), character_box(characters, index)
+        if code <= 0x20:
+            continue
+        width, height = box.right - box.left, box.top - box.bottom
+        reach = min(_MAX_SHIFT * max(width, height), 0.6 * min(width, height))
+        cell = round((box.left + box.top) / 8)
+        for earlier, twin in (
+            t for at in (cell - 1, cell, cell + 1) for t in seen.get((code, at), ())
+        ):
+            shift = max(abs(twin.left - box.left), abs(twin.top - box.top))
+            # The letters of a ligature such as ff share one box.
+            if shift <= reach and (shift or text_object(earlier) != text_object(index)):
+                yield index
+                break
+        else:
+            seen[code, cell].append((index, box))

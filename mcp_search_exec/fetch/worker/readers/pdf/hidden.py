@@ -1,0 +1,159 @@
+"""Finds the words that a person does not see, by drawing the page and looking for their ink."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from ctypes import addressof, c_uint
+from typing import Any
+
+import pypdfium2
+from pypdfium2 import raw as pdfium
+
+from .drawing import Drawing
+from .geometry import Box, Word
+from .words import Frame
+
+_MIN_HEIGHT = 1.5  # in points
+_MAX_SIDE = 2000  # in pixels
+_MIN_PIXELS = 3  # Smaller letters may leave no trace in our picture.
+_MIN_CONTRAST = 8  # of 255
+_CHANNELS = 4
+_UNDRAWN = (pdfium.FPDF_TEXTRENDERMODE_INVISIBLE, pdfium.FPDF_TEXTRENDERMODE_CLIP)
+
+
+class _Picture:
+    def __init__(self, page: pypdfium2.PdfPage, frame: Frame) -> None:
+        self._scale = min(1, _MAX_SIDE / max(*page.get_size(), 1))
+        bitmap = page.render(
+            scale=self._scale,
+            rotation=(90 * frame.turns - page.get_rotation()) % 360,
+            draw_annots=False,
+            may_draw_forms=False,
+            force_bitmap_format=pdfium.FPDFBitmap_BGRx,
+        )
+        self._pixels = memoryview(bitmap.buffer).cast("B")
+        self._bitmap = bitmap  # which owns the pixels
+        self._width, self._height, self._stride = bitmap.width, bitmap.height, bitmap.stride
+
+    def is_blank_at(self, word: Word) -> bool:
+        scale, height = self._scale, word.bottom - word.top
+        left = max(int(word.left * scale + 0.5), 0)
+        right = min(int(word.right * scale + 0.5), self._width)
+        middle = int((word.top + 0.55 * height) * scale)
+        if right <= 0 or left >= self._width or not 0 <= middle < self._height:
+            return True
+        if height * scale < _MIN_PIXELS or right - left < 2:
+            return False
+        # For speed: one row through the middle of nearly any word meets ink.
+        if _has_contrast(self._row(middle, left, right, 1)):
+            return False
+        top = max(int((word.top + 0.25 * height) * scale), 0)
+        rows = range(top, min(int((word.top + 0.8 * height) * scale) + 1, self._height))
+        return not any(
+            _has_contrast(b"".join(self._row(row, left, right, channel) for row in rows))
+            for channel in range(3)
+        )
+
+    def _row(self, row: int, left: int, right: int, channel: int) -> bytes:
+        start = row * self._stride + channel
+        return bytes(self._pixels[start + left * _CHANNELS : start + right * _CHANNELS : _CHANNELS])
+
+
+def _has_contrast(values: bytes) -> bool:
+    return bool(values) and max(values) - min(values) >= _MIN_CONTRAST
+
+
+def blank_words(
+    page: pypdfium2.PdfPage,
+    characters: pypdfium2.PdfTextPage,
+    words: Sequence[Word],
+    frame: Frame,
+    drawing: Drawing,
+) -> set[Word]:
+    """Words that are tiny, off the page, clipped, covered, or of their background's colour."""
+    tiny = {word for word in words if 0 < _upright(word).height < _MIN_HEIGHT}
+    # Pictures are slow to draw, so they are left out at first.
+    for picture, _ in drawing.pictures:
+        pdfium.FPDFPageObj_SetIsActive(picture, False)
+    try:
+        blank = list(filter(_Picture(page, frame).is_blank_at, words))
+    finally:
+        for picture, _ in drawing.pictures:
+            pdfium.FPDFPageObj_SetIsActive(picture, True)
+    if pictured := {word for word in blank if _is_on_picture(word, drawing)}:
+        is_scan = 2 * len(pictured) > len(words)  # with its recognised text, which is invisible
+        seen = (
+            pictured
+            if is_scan
+            else pictured - {*filter(_Picture(page, frame).is_blank_at, pictured)}
+        )
+        blank = [word for word in blank if word not in seen]
+    found = tiny | {word for word in blank if _would_show(characters, word)}
+    # Punctuation has too little ink to judge, and a line that crosses a word looks like ink.
+    for before, word, after in (
+        zip([None, *words], words, [*words[1:], None], strict=False) if found else ()
+    ):
+        beside = [each in found for each in (before, after) if each and each.shares_y(word)]
+        if (
+            beside
+            and all(beside)
+            and (word in blank or (len(beside) == 2 and _is_faint(characters, word)))
+        ):
+            found.add(word)
+    return found
+
+
+def overlaid_words(
+    characters: pypdfium2.PdfTextPage, overlapping: Sequence[Word], drawing: Drawing
+) -> set[Word]:
+    """Of words that stand on each other, those whose ink is really the others'."""
+    order, covers = drawing.covers()
+
+    def is_unseen(word: Word) -> bool:
+        text = pdfium.FPDFText_GetTextObject(characters, word.index)
+        if not text:
+            return False
+        if _is_undrawn(text):
+            return not _is_on_picture(word, drawing)
+        drawn_at = order.get(addressof(text.contents))
+        return drawn_at is not None and any(
+            at > drawn_at
+            and box.holds(word)
+            and box.left - 1 <= word.left < word.right <= box.right + 1
+            for at, box in covers
+        )
+
+    return set(filter(is_unseen, overlapping))
+
+
+def _upright(word: Word) -> Box:
+    return word.upright or word
+
+
+def _is_on_picture(word: Word, drawing: Drawing) -> bool:
+    return any(box.holds(word) for _, box in drawing.pictures)
+
+
+def _fill(text: Any) -> list[int]:
+    """Red, green, blue and opacity."""
+    pdfium.FPDFPageObj_GetFillColor(text, *(parts := [c_uint(255) for _ in range(4)]))
+    return [part.value for part in parts]
+
+
+def _is_undrawn(text: Any) -> bool:
+    mode = pdfium.FPDFTextObj_GetTextRenderMode(text)
+    return mode in _UNDRAWN or (mode == pdfium.FPDF_TEXTRENDERMODE_FILL and not _fill(text)[3])
+
+
+def _is_faint(characters: pypdfium2.PdfTextPage, word: Word) -> bool:
+    text = pdfium.FPDFText_GetTextObject(characters, word.index)
+    return bool(text) and (_is_undrawn(text) or min(_fill(text)[:3]) > 255 - _MIN_CONTRAST)
+
+
+def _would_show(characters: pypdfium2.PdfTextPage, word: Word) -> bool:
+    """Whether a lack of ink means anything. A font that this computer lacks draws nothing."""
+    if not any(map(str.isalnum, word.text)):
+        return False
+    text = pdfium.FPDFText_GetTextObject(characters, word.index)
+    is_embedded = text and pdfium.FPDFFont_GetIsEmbedded(pdfium.FPDFTextObj_GetFont(text)) == 1
+    return bool(is_embedded or word.text.isascii() or _is_faint(characters, word))
