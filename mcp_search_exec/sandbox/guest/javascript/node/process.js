@@ -20,7 +20,9 @@ const process = Object.assign(new Emitter(), {
   arch: "wasm32",
   pid: 1,
   version: "quickjs",
-  versions: { quickjs: "ng" },
+  // Packages look for these before they use `fs`.
+  versions: { node: "22.0.0", quickjs: "ng" },
+  release: { name: "node" },
   exitCode: undefined,
   stdout: new Writable(textSink(stdout)),
   stderr: new Writable(textSink(stderr)),
