@@ -1,7 +1,8 @@
 """Tries the catalogue's packages in the sandbox: `python scripts/try_catalogue.py [NAME ...]`.
 
 Each is installed by its `import`, from this machine's package index, and then does its job in
-`catalogue_trials.toml`. Run this after changing an entry, with an empty CACHE_DIR/packages to get
+`catalogue_trials.toml`, or in `npm_trials.toml` for a name such as `npm:lodash`.
+Run this after changing an entry, with an empty CACHE_DIR/packages to get
 the newest versions that the bounds allow. Exits with 1 if any fails.
 """
 
@@ -15,9 +16,15 @@ from pathlib import Path
 import anyio
 
 from mcp_search_exec import Settings, Toolbox
-from mcp_search_exec.sandbox.packages.catalogue import entries
 
-TRIALS = tomllib.loads(Path(__file__).with_name("catalogue_trials.toml").read_text("utf-8"))
+
+def _read(file: str) -> dict[str, str]:
+    return tomllib.loads(Path(__file__).with_name(file).read_text("utf-8"))
+
+
+TRIALS = _read("catalogue_trials.toml") | {
+    f"npm:{name}": code for name, code in _read("npm_trials.toml").items()
+}
 
 
 async def try_packages(names: list[str]) -> list[str]:
@@ -27,8 +34,10 @@ async def try_packages(names: list[str]) -> list[str]:
     async with Toolbox(settings) as tools:
         for name in names:
             started = time.monotonic()
-            execution = await tools.execute(TRIALS[name], timeout_s=45)
-            works = execution.ok and any(f" {name} " in note for note in execution.notes)
+            is_npm, _, package = name.rpartition(":")
+            language = "javascript" if is_npm else "python"
+            execution = await tools.execute(TRIALS[name], language=language, timeout_s=45)
+            works = execution.ok and any(f" {package} " in note for note in execution.notes)
             summary = f"{name} ({time.monotonic() - started:.1f} s): {' '.join(execution.notes)}"
             print("ok  " if works else "FAIL", summary, flush=True)
             if not works:
@@ -38,7 +47,7 @@ async def try_packages(names: list[str]) -> list[str]:
 
 
 if __name__ == "__main__":
-    wanted = sys.argv[1:] or list(entries())
+    wanted = sys.argv[1:] or list(TRIALS)
     failures = anyio.run(try_packages, wanted)
     print(f"{len(wanted) - len(failures)} of {len(wanted)} work.", *failures)
     sys.exit(bool(failures))

@@ -16,14 +16,16 @@ from ..protocol.messages import Job
 from ..request import Clearance
 
 if TYPE_CHECKING:
-    from .installer import Delivery, Installer
+    from .downloads import Downloads
+    from .installer import Installer
+    from .orders import Delivery, Order
 
 _MAX_WAIT_S = 600  # in all, for a call that has no deadline
 _TO_REPORT_S = 2  # left for the program to say that a package did not come in time
 
 
 class Packages:
-    """Holds the installer, which is loaded at its first use so that launching stays quick."""
+    """Holds the installers, which are loaded at their first use so that launching stays quick."""
 
     def __init__(self, settings: Settings, pool: Pool, tasks: Background) -> None:
         self._settings = settings
@@ -31,10 +33,24 @@ class Packages:
         self._tasks = tasks
 
     @cached_property
-    def installer(self) -> Installer:
+    def _downloads(self) -> Downloads:
+        from .downloads import Downloads
+        from .store import Store
+
+        return Downloads(Store(self._settings.cache_dir), self._tasks)
+
+    @cached_property
+    def _for_python(self) -> Installer:
         from .installer import Installer
 
-        return Installer(self._settings, self._pool, self._tasks)
+        return Installer(self._downloads, self._settings.env, self._pool, self._tasks)
+
+    async def deliver(self, order: Order) -> Delivery:
+        if order.build.guest == "python":
+            return await self._for_python.deliver(order)
+        from .npm import Npm
+
+        return await Npm(self._downloads, self._settings.env).deliver(order)
 
 
 class Allowance:
@@ -60,13 +76,13 @@ class Allowance:
     async def answer(self, message: object) -> tuple[Delivery, float]:
         """What to tell the guest, and how long to add to its time."""
         started = anyio.current_time()
-        from .installer import Order
+        from .orders import Order
 
         requirements, held = checked(tuple[list[str], dict[str, str]], message)
         give_up_at = self.deadline - _TO_REPORT_S
         policy = self._clearance.packages
         order = Order(requirements, held, policy, self._job.build, self._caller, give_up_at)
-        delivery = await self._packages.installer.deliver(order)
+        delivery = await self._packages.deliver(order)
         waited_s = anyio.current_time() - started
         added_s = min(waited_s, self._spare_s)
         self._spare_s -= added_s

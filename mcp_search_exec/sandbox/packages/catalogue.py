@@ -1,4 +1,4 @@
-"""What is known about packages by name. The facts are in `catalogue.toml`."""
+"""What is known about packages by name. The facts are in the two TOML files here."""
 
 from __future__ import annotations
 
@@ -20,6 +20,27 @@ class Entry(NamedTuple):
     versions: str
     modules: list[str]
     remark: str = ""  # said when it is installed
+
+
+class NpmEntry(NamedTuple):
+    name: str
+    dependencies: dict[str, str]  # as in package.json
+    python: str
+    file: str | None
+
+
+@functools.cache
+def npm_entries() -> dict[str, NpmEntry]:
+    text = Path(__file__).with_name("npm_catalogue.toml").read_text(encoding="utf-8")
+    return {
+        name: NpmEntry(
+            name,
+            {name: facts["versions"], **facts.get("beside", {})},
+            facts["python"],
+            facts.get("file"),
+        )
+        for name, facts in tomllib.loads(text).items()
+    }
 
 
 @functools.cache

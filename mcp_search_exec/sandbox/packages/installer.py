@@ -1,4 +1,4 @@
-"""Gives a guest the packages that it asks for: from the cache, or else from the package index."""
+"""Gives Python the packages that it asks for: from the cache, or else from the package index."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import math
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,58 +14,26 @@ import anyio
 from packaging.version import Version
 
 from ...background import Background
-from ...caller import Caller
-from ...processes.fair_limiter import Shares
 from ...processes.pool import Pool
-from ...settings import PREFIX, PackagePolicy, Settings
 from ..protocol.messages import Build
 from . import catalogue
 from .catalogue import MAX_REQUIREMENTS
 from .compilation import Compilation
+from .downloads import Downloads, wait
 from .failures import InstallError
+from .orders import Delivery, Order
 from .policy import PLAIN_REQUIREMENT, Satisfied, Wish, built_in_versions, consider
-from .store import Package, Resolution, Store
+from .store import Package, Resolution
 from .uv import Uv
 from .wheels import bundle_installed
 
 # A program uses a small part of a large package, and is quicker to compile that part itself.
 _WAIT_FOR_BYTECODE_S = 3
 _COMPARE_S = 10
-_INSTALLS_AT_ONCE = 4
-_MAX_WAITING = 100
-_PROGRESS_EVERY_S = 2
-_FRESH_S = 30 * 86_400
-
-
-class Order(NamedTuple):
-    """What a guest asks for, and whose call that is."""
-
-    requirements: list[str]
-    held: dict[str, str]  # the versions that it has installed already
-    policy: PackagePolicy
-    build: Build
-    caller: Caller
-    deadline: float
-
-
-class Delivery(NamedTuple):
-    packages: list[Package]
-    asked_for: list[str]  # the names of those that are more than dependencies
-    notes: list[str]
-    failures: dict[str, str]  # by requirement
-    policy: PackagePolicy
-
-
-@dataclass
-class _Attempt:
-    outcome: Resolution | InstallError = field(
-        default_factory=lambda: InstallError("installing failed; see the server's log.")
-    )
-    finished: anyio.Event = field(default_factory=anyio.Event)
 
 
 class _Job(NamedTuple):
-    """One run of uv. The same job always gets the same packages from the cache."""
+    """One run of uv."""
 
     lines: tuple[str, ...]
     constraints: tuple[str, ...]
@@ -73,13 +41,12 @@ class _Job(NamedTuple):
 
 
 class Installer:
-    def __init__(self, settings: Settings, pool: Pool, tasks: Background) -> None:
-        self._environment = settings.env
-        self._store = Store(settings.cache_dir)
-        self._compilation = Compilation(self._store, pool, tasks)
-        self._tasks = tasks
-        self._places = Shares(_INSTALLS_AT_ONCE)
-        self._attempts: dict[_Job, _Attempt] = {}
+    def __init__(
+        self, downloads: Downloads, environment: Mapping[str, str], pool: Pool, tasks: Background
+    ) -> None:
+        self._downloads = downloads
+        self._environment = environment
+        self._compilation = Compilation(downloads.store, pool, tasks)
 
     async def deliver(self, order: Order) -> Delivery:
         """Each requirement succeeds or fails by itself."""
@@ -122,7 +89,7 @@ class Installer:
         status = f"Installing {', '.join(delivery.asked_for)}: compiling"
         with anyio.CancelScope(deadline=min(order.deadline, anyio.current_time() + patience_s)):
             for done in self._compilation.begin(delivery.packages, order.build, order.caller.user):
-                await _wait(done, status, order.caller)
+                await wait(done, status, order.caller)
 
     async def _resolve(
         self, wishes: Iterable[Wish], kept: Mapping[str, str], order: Order
@@ -134,39 +101,8 @@ class Installer:
             tuple(filter(PLAIN_REQUIREMENT.fullmatch, pins)),
             tuple(sorted(_built_in(order.build))),
         )
-        cached = await anyio.to_thread.run_sync(self._store.find, job)
-        if cached and time.time() - cached.made_at < _FRESH_S:
-            return cached
-        if job not in self._attempts:
-            if len(self._attempts) >= _MAX_WAITING:
-                raise InstallError("too many other installs are waiting. Try again shortly.")
-            self._attempts[job] = _Attempt()
-            self._tasks.start(self._attempt, job, wishes, order)
-        if cached:  # A later call gets the newer versions, if the index can be reached.
-            return cached
-        attempt = self._attempts[job]
-        status = f"Installing {', '.join(wish.name for wish in wishes)}: downloading"
-        with anyio.CancelScope(deadline=order.deadline):
-            await _wait(attempt.finished, status, order.caller)
-        if not attempt.finished.is_set():
-            raise InstallError("it is still being downloaded. Run the code again shortly.")
-        if isinstance(attempt.outcome, InstallError):
-            raise attempt.outcome
-        return attempt.outcome
-
-    async def _attempt(self, job: _Job, wishes: list[Wish], order: Order) -> None:
-        """Goes on after the call that began it has given up."""
-        attempt = self._attempts[job]
-        try:
-            async with self._places.place(order.caller.user), self._store.staging() as staging:
-                attempt.outcome = await self._install(job, wishes, staging)
-        except InstallError as error:
-            attempt.outcome = error
-        except OSError as error:
-            attempt.outcome = InstallError(f"{error.strerror}. Check {PREFIX}CACHE_DIR.")
-        finally:
-            del self._attempts[job]
-            attempt.finished.set()
+        label = ", ".join(wish.name for wish in wishes)
+        return await self._downloads.obtain(job, partial(self._install, job, wishes), label, order)
 
     async def _install(self, job: _Job, wishes: list[Wish], staging: Path) -> Resolution:
         uv = Uv(staging, self._environment)
@@ -176,9 +112,7 @@ class Installer:
         notes = [catalogue.entries()[wish.name].remark for wish in wishes if wish.is_known]
         if not all(wish.is_known for wish in wishes):
             notes += await _held_back(uv, packages)
-        resolution = Resolution(packages, list(filter(None, notes)), time.time())
-        await anyio.to_thread.run_sync(self._store.publish, job, resolution, staging)
-        return resolution
+        return Resolution(packages, list(filter(None, notes)), time.time())
 
 
 def _built_in(build: Build) -> dict[str, str]:
@@ -206,15 +140,6 @@ def _disagree(resolutions: list[Resolution], kept: Mapping[str, str]) -> bool:
         for resolution in resolutions
         for package in resolution.packages
     )
-
-
-async def _wait(done: anyio.Event, status: str, caller: Caller) -> None:
-    started = anyio.current_time()
-    while not done.is_set():
-        if caller.progress:
-            await caller.progress(f"{status}, {anyio.current_time() - started:.0f} s")
-        with anyio.move_on_after(_PROGRESS_EVERY_S):
-            await done.wait()
 
 
 async def _held_back(uv: Uv, packages: list[Package]) -> list[str]:

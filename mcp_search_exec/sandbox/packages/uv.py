@@ -4,23 +4,16 @@ from __future__ import annotations
 
 import logging
 import re
-import subprocess
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-import anyio
-
-from ...folders import folder_bytes
-from ...processes.worker import CREATION_FLAGS
 from .catalogue import nearest_name
 from .failures import InstallError, not_pure
+from .running import run_manager
 
 logger = logging.getLogger(__name__)
 
-MAX_DOWNLOAD_BYTES = 500 << 20  # unpacked, with uv's own copy
-_MAX_S = 300
-_MEASURE_EVERY_S = 0.5
 _MAX_REASON_CHARS = 300
 # The nearest platform that uv knows. Almost no native wheel is built for it.
 _GUEST = ("--python-version", "3.15", "--python-platform", "wasm32-pyodide2024")
@@ -80,30 +73,10 @@ class Uv:
             *("--constraints", "constraints.txt", "--cache-dir", "cache"),
             *("--python", sys.executable, "--no-python-downloads", "--color", "never"),
         ]
-        done = None
-        with anyio.move_on_after(_MAX_S) as time_limit:
-            async with anyio.create_task_group() as tasks:
-                tasks.start_soon(self._cancel_when_too_large, tasks.cancel_scope)
-                done = await anyio.run_process(
-                    command, check=False, stdin=subprocess.DEVNULL, cwd=self._folder,
-                    env=self._environment, creationflags=CREATION_FLAGS,
-                )  # fmt: skip
-                tasks.cancel_scope.cancel()
-        if time_limit.cancelled_caught:
-            raise InstallError(f"the package index gave no answer within {_MAX_S} s.")
-        if done is None or await self._is_too_large():
-            raise InstallError(f"it takes more than {MAX_DOWNLOAD_BYTES >> 21} MB unpacked.")
+        done = await run_manager(command, self._folder, self._environment)
         if done.returncode:
             raise explain(done.stderr.decode(errors="replace"))
         return done.stdout.decode(errors="replace")
-
-    async def _is_too_large(self) -> bool:
-        return await anyio.to_thread.run_sync(folder_bytes, self._folder) > MAX_DOWNLOAD_BYTES
-
-    async def _cancel_when_too_large(self, scope: anyio.CancelScope) -> None:
-        while not await self._is_too_large():
-            await anyio.sleep(_MEASURE_EVERY_S)
-        scope.cancel()
 
 
 def explain(output: str) -> InstallError:

@@ -15,7 +15,7 @@ const PIECE_CHARS = 1 << 24;
 const EXIT = Object.freeze({ message: "process.exit() was called" });
 
 /** What belongs to the current call. */
-const call = { stdin: "", timeZone: "UTC", exited: false };
+const call = { stdin: "", timeZone: "UTC", exited: false, notes: [] };
 
 /** A door refuses a lone surrogate. Looking for one first would take longer than sending. */
 function sendText(door, text) {

@@ -44,6 +44,7 @@ function start(text) {
   const program = parse(text);
   run = { settled: false, value: undefined, error: undefined };
   Object.assign(call, { stdin: program.stdin, timeZone: program.timeZone, exited: false });
+  call.notes = [];
   loop.reset();
   rejections.forget();
   stack.retireScripts();
@@ -122,7 +123,7 @@ function finish() {
     process.emit("exit", run.error === undefined ? (process.exitCode ?? 0) : 1);
   });
   if (Number(process.exitCode)) run.error ??= `The code exited with status ${process.exitCode}.`;
-  const outcome = stringify([cut(result), cut(run.error)]);
+  const outcome = stringify([cut(result), cut(run.error), call.notes]);
   run.value = undefined;
   loop.reset();
   return outcome;

@@ -11,7 +11,8 @@ const readline = require("node/readline");
 const timers = require("node/timers");
 const { fileURLToPath } = require("node/url");
 const util = require("node/util");
-const { link, namespaceOf } = require("packages/es-module");
+const { adapt, provide } = require("packages/catalogue");
+const { dynamicImport, link, namespaceOf } = require("packages/es-module");
 const { resolve, isPath, isDeclaredModule, forgetFiles } = require("packages/resolve");
 
 const BUILT_IN = {
@@ -44,16 +45,15 @@ const BUILT_IN = {
 
 const ADVICE = [
   [
-    /^(https?|http2|net|tls|dns|dgram|axios|node-fetch|undici|got|request|cheerio|puppeteer)$/,
+    /^(https?|http2|net|tls|dns|dgram|axios|node-fetch|undici|got|request|puppeteer)$/,
     "There are no sockets; use `fetch`, or read pages with `await web.fetch(url)`.",
   ],
   [/^(child_process|worker_threads|cluster)$/, "There are no other processes or threads."],
   [/^(test|jest|mocha|chai|vitest)$/, "Call your tests directly, and check with `assert`."],
 ];
 const LISTING =
-  "There is no npm, but packages in /work/node_modules or a mount's node_modules are found. " +
-  "Built in: assert, buffer, crypto, events, fs, os, path, perf_hooks, process, readline, timers, " +
-  'url, util, zlib. Language "python" has many more libraries.';
+  "Only well-known npm packages, such as lodash, docx and d3, can be installed, which `require` " +
+  'does by itself. Language "python" has many more libraries.';
 const NOT_FOUND = "MODULE_NOT_FOUND";
 
 const mainModule = { id: ".", filename: "/work/main.js", exports: {}, parent: null };
@@ -65,6 +65,12 @@ const replaced = new Map();
 
 const asPath = (name) => (String(name).startsWith("file:") ? fileURLToPath(name) : String(name));
 
+/** The catalogue's package, for a name that the caller's own code asks for and nothing else has. */
+function catalogued(folder, name, way) {
+  const isCallers = !isPath(name) && !name.startsWith("node:") && !folder.includes("/node_modules");
+  return isCallers && !resolve(folder, name, ["node", way]) ? provide(name) : undefined;
+}
+
 function find(folder, name, conditions) {
   const file = name.startsWith("node:") ? undefined : resolve(folder, name, conditions);
   if (file) return file;
@@ -75,10 +81,13 @@ function find(folder, name, conditions) {
 }
 
 /** `way` is "require" or "import". */
-function loadFrom(folder, given, way) {
+function loadFrom(importer, given, way) {
   const name = asPath(given);
   const bare = name.replace(/^node:/, "");
   if (bare in BUILT_IN) return BUILT_IN[bare];
+  const known = catalogued(importer, name, way);
+  if (known?.file && !name.includes("/")) return adapt(name, loadFile(known.file));
+  const folder = known?.folder ?? importer;
   const file = find(folder, name, ["node", way]);
   try {
     return loadFile(replaced.get(file) ?? file);
@@ -144,9 +153,12 @@ function compile(module, source) {
 function asCommonJs(module, body, parse) {
   const { filename, exports } = module;
   const folder = path.dirname(filename);
-  const run = parse(`(function (exports, require, module, __filename, __dirname) {${body}\n})`);
+  const code = /\bimport\s*\(/.test(body) ? request("dynamic_imports", attachment(body)) : body;
+  const names = "exports, require, module, __filename, __dirname, __import";
+  const run = parse(`(function (${names}) {${code}\n})`);
+  const importLater = dynamicImport((name) => loadFrom(folder, name, "import"));
   module.require = requireFrom(folder);
-  return () => run.call(exports, exports, module.require, module, filename, folder);
+  return () => run.call(exports, exports, module.require, module, filename, folder, importLater);
 }
 
 /** Null if the file neither imports nor exports. */
@@ -163,7 +175,9 @@ function requireFrom(folder) {
   return Object.assign((name) => loadFrom(folder, name, "require"), {
     main: mainModule,
     resolve: (name) =>
-      name.replace(/^node:/, "") in BUILT_IN ? name : find(folder, name, ["node", "require"]),
+      name.replace(/^node:/, "") in BUILT_IN
+        ? name
+        : find(catalogued(folder, name, "require")?.folder ?? folder, name, ["node", "require"]),
   });
 }
 

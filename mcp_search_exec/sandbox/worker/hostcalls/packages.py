@@ -1,4 +1,4 @@
-"""The Python guest's way to more packages. The server does the installing."""
+"""A guest's way to more packages. The server does the installing."""
 
 from __future__ import annotations
 
@@ -25,9 +25,21 @@ def look_up_module(module: str) -> dict[str, str | None]:
 
 
 def install_packages(machine: Machine, requirements: list[str], held: dict[str, str]) -> Any:
-    """Gives the fields of an `installer.Delivery`."""
+    """Gives the fields of an `orders.Delivery`."""
     if len(requirements) > MAX_REQUIREMENTS or len(json.dumps([requirements, held])) > _MAX_CHARS:
         raise RefusalError(f"Install at most {MAX_REQUIREMENTS} packages at a time.")
     if machine.ask_installer is None:
         raise RefusalError("Nothing can be installed between calls.")
     return machine.ask_installer(requirements, held)
+
+
+def install_npm_package(machine: Machine, name: str) -> dict[str, str | None] | None:
+    """None if it is not in the catalogue."""
+    if not (entry := catalogue.npm_entries().get(name)):
+        return None
+    packages, _, _, failures, _ = install_packages(machine, [name], {})
+    if failures:
+        instead = f'Use language "python", with {entry.python}.'
+        return {"failure": f"{name} was not installed: {failures[name]} {instead}"}
+    ((_, version, bundle),) = packages
+    return {"version": version, "bundle": bundle, "file": entry.file}

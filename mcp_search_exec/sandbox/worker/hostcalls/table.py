@@ -41,7 +41,7 @@ _MODULES = {
     "node.han": "han_order",
     "node.locales": "has_locale numbering_system number_data currency unit plural_rules date_data "
     "zone_name list_patterns relative_time display_name",
-    "packages": "look_up_module install_packages",
+    "packages": "look_up_module install_packages install_npm_package",
     "parquet": "parquet_read parquet_write",
     "media.graphs": "graph_lay_out",
     "media.held": "hold",

@@ -29,6 +29,19 @@ function reader(name, exports, key) {
   };
 }
 
+/** A package's `import()`. Node's modules are imported ahead of need, so a missing one fails on use. */
+const dynamicImport = (load) => async (name) => {
+  try {
+    return namespaceOf(load(name));
+  } catch (error) {
+    if (error?.code !== "MODULE_NOT_FOUND" || !String(name).startsWith("node:")) throw error;
+    const fail = () => {
+      throw error;
+    };
+    return { default: new Proxy({}, { get: fail }) };
+  }
+};
+
 /** Gives the module its namespace, and gives what its code needs. `load` imports by name. */
 function link(module, load) {
   const namespace = Object.create(null, { [Symbol.toStringTag]: { value: "Module" } });
@@ -56,7 +69,7 @@ function link(module, load) {
         if (key !== "default" && !(key in namespace)) addGetter(namespace, key, () => exports[key]);
       }
     },
-    import: async (name) => namespaceOf(load(name)),
+    import: dynamicImport(load),
     meta: {
       url: pathToFileURL(module.filename).href,
       filename: module.filename,
@@ -65,4 +78,4 @@ function link(module, load) {
   };
 }
 
-module.exports = { link, namespaceOf };
+module.exports = { dynamicImport, link, namespaceOf };

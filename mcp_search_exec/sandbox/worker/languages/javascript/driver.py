@@ -12,6 +12,7 @@ from typing import Any
 from mcp_search_exec.sandbox import literal_newlines
 from mcp_search_exec.sandbox.protocol.messages import Program
 
+from ...files.bundles import Bundles
 from ...files.volume import Volume
 from ...hostcalls import table
 from ...machine.driver import Outcome
@@ -19,12 +20,13 @@ from ...machine.machine import Machine
 from ...wasm import HostFunction, TrapError
 from . import diagnoses, quickjs
 from .deadline import until
-from .es_modules import es_module
+from .es_modules import dynamic_imports, es_module
 from .rewrite import rewrite
 from .syntax import parse
 from .typescript import TypeScriptError, source_lines, strip_types
 
 _GUEST_FOLDER = Path(__file__).parents[3] / "guest" / "javascript"
+_PACKAGES = "/usr/local/lib/packages"
 _DOORS = ("__stdout", "__stderr", "__request", "__attach", "__detach", "__encode", "__decode")
 _DOORS_OF_PROMISES = ("__promiseState", "__promiseResult")
 _HOST_CALL_FAILED = -1
@@ -50,7 +52,7 @@ class JavaScriptDriver:
         }
 
     def library(self, files: Mapping[str, Path]) -> Mapping[str, Volume]:
-        return {}
+        return {_PACKAGES: Bundles(files["packages"])} if "packages" in files else {}
 
     def initialize(self, machine: Machine) -> dict[str, Any]:
         stack_top = quickjs.create_stack(machine)
@@ -99,10 +101,9 @@ class JavaScriptDriver:
             "stdin": program.stdin,
             "timeZone": "UTC" if program.timezone == "Etc/UTC" else program.timezone,
         }
-        result, error = _run_to_end(machine, json.dumps(order))
+        result, error, notes = _run_to_end(machine, json.dumps(order))
         if error and _cannot_go_on(machine, program, error):
             raise TrapError(_OUT_OF_MEMORY)
-        notes = []
         if not script.understood:
             if not error:
                 notes.append(_NOT_REWRITTEN)
@@ -136,7 +137,7 @@ def _is_typescript(machine: Machine, program: Program) -> bool:
         return False
 
 
-def _run_to_end(machine: Machine, order: str) -> tuple[str | None, str | None]:
+def _run_to_end(machine: Machine, order: str) -> tuple[str | None, str | None, list[str]]:
     # A wasm global is not part of the snapshot.
     machine.set_global("__stack_pointer", machine.anchors["stack_top"])
     try:
@@ -144,10 +145,11 @@ def _run_to_end(machine: Machine, order: str) -> tuple[str | None, str | None]:
         while not reply:
             quickjs.run_microtasks(machine)
             reply = quickjs.call(machine, machine.anchors["step"], "")
-        result, error = json.loads(reply)
+        *ends, notes = json.loads(reply)
+        result, error = (None if text is None else str(text) for text in ends)
+        return result, error, list(map(str, notes))
     except (quickjs.ScriptError, ValueError, TypeError) as failure:
         raise TrapError(f"its runtime failed: {str(failure)[:200]}") from None
-    return (None if result is None else str(result)), (None if error is None else str(error))
 
 
 def _cannot_go_on(machine: Machine, program: Program, error: str) -> bool:
@@ -192,6 +194,7 @@ _OWN_CALLS: dict[str, table.HostCall] = {
     "sleep": _sleep,
     "source_lines": source_lines,
     "es_module": es_module,
+    "dynamic_imports": dynamic_imports,
     "callees": diagnoses.callees,
     "has_misplaced_await": diagnoses.has_misplaced_await,
 }

@@ -14,7 +14,7 @@ from tree_sitter import Node
 from .edits import Edits
 from .imports import imported_names, rewrite_import_expressions
 from .semicolons import parse_with_semicolons
-from .syntax import bound_names, field, find, parts_of, text_of
+from .syntax import bound_names, field, find, parse, parts_of, text_of
 
 _DEFAULT = "__default"
 
@@ -39,6 +39,14 @@ def es_module(source: bytes) -> str | None:
         edits.wrap(callee, "__module.same(", ")")
     getters = ", ".join(f"[{json.dumps(name)}]: () => {local}" for name, local in exports.items())
     return f"__module.export({{{getters}}});{''.join(links)}{edits.apply()}"
+
+
+def dynamic_imports(source: bytes) -> str:
+    """A CommonJS file, with each `import()` handed to `__import`."""
+    edits = Edits(source)
+    for keyword in find(parse(source), "(call_expression function: (import) @found)"):
+        edits.replace(keyword, "__import")
+    return edits.apply()
 
 
 def _link(statement: Node, specifier: str) -> str:

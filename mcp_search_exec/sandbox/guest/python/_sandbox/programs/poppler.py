@@ -44,11 +44,12 @@ def main(program: str, arguments: list[str], streams: Streams) -> None:
             raise ProgramError(f"Wrong page range given: the PDF has {len(document)} pages.")
         if program == "pdfinfo":
             return _describe(document, len(data), numbers, given, streams)
-        if program == "pdftocairo" and given.root is None:
-            given.root = Path(given.file).stem
-        return _draw_pages(document, numbers[:1] if given.singlefile else numbers, given, streams)
     except PdfiumError as error:
         raise ProgramError(str(error)) from None
+    if program == "pdftocairo" and given.root is None:
+        given.root = Path(given.file).stem
+    # A page that cannot be drawn raises: pdf2image ignores the status, and would leave it out.
+    return _draw_pages(document, numbers[:1] if given.singlefile else numbers, given, streams)
 
 
 def _add_drawing_options(options: Options) -> None:
