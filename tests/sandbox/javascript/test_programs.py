@@ -105,7 +105,7 @@ async def test_a_report_has_only_the_callers_frames(run):
         ("const a = []; for (;;) a.push(Array(500).fill(a))", "the limit is 256 MB"),
         ("({ [require('util').inspect.custom]() { throw Error('in display') } })", "in display"),
         ("require('assert').deepStrictEqual([1], [2])", "[ 1 ] should equal [ 2 ]"),
-        ("import _ from 'lodash'", "There is no npm, but packages in /work/node_modules"),
+        ("import pad from 'left-pad'", "Only well-known npm packages"),
         ("require('https')", "web.fetch"),
         ("require('child_process')", "no other processes"),
         ("import { nothing } from 'fs'", "no export named 'nothing'"),
