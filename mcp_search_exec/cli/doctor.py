@@ -215,7 +215,8 @@ async def _check_confinement(report: _Report, settings: Settings) -> None:
         report.info(f"none, because {PREFIX}CONFINE is off")
         return
     with report.checking():
-        for is_in_force, line in await describe_confinement():
+        lines = await describe_confinement(writes_mounts=bool(settings.writable_mounts))
+        for is_in_force, line in lines:
             (report.ok if is_in_force else report.info)(line)
 
 

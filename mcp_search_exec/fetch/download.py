@@ -12,7 +12,7 @@ import anyio
 from ..errors import FetchError
 from ..net.client import Client, NetworkError, TooLargeError, announced_bytes, copy_body
 from .kinds import SNIFF_BYTES, ContentError, is_feed, media_type, sniff
-from .redirects import Redirect as Redirect
+from .redirects import Redirect
 from .urls import for_message
 
 if TYPE_CHECKING:

@@ -20,16 +20,16 @@ from ..text import shorten
 from .browser.browser import Browser
 from .browser.devtools import BrowserError
 from .documents import Documents
-from .download import Body, Redirect, download
+from .download import Body, download
 from .fragments import is_route, locate
 from .guard import AddressGuard
 from .kinds import SNIFF_BYTES, ContentError, is_html, sniff
 from .page import Document, Extracted, Reading
+from .redirects import Redirect, follow_redirects
 from .sites import Rule, find_rule
 from .statuses import explain_status, name_status
-from .urls import follow, for_message, without_credentials
+from .urls import for_message, without_credentials
 
-MAX_REDIRECTS = 5
 MAX_PER_HOST = 4
 MAX_AT_ONCE = 16
 
@@ -66,23 +66,16 @@ class Loader:
 
     async def load(self, url: str, reading: Reading, deadline: float) -> Document:
         """The caller enforces `deadline`. Rendering stops early enough to answer by then."""
-        first, visit = url, _Visit(reading, deadline, reading.fragment)
-        for _ in range(MAX_REDIRECTS + 1):
+        visit = _Visit(reading, deadline, reading.fragment)
+
+        async def read(url: str) -> Document | Redirect:
             async with self._turn(url):
                 found = await self._read_by_rule(url, visit) or await self._read(url, visit)
-            if isinstance(found, Document):
-                return found
-            visit.fragment = found.location.partition("#")[2] or visit.fragment
-            try:
-                url = follow(url, found.location)
-            except ValueError:
-                raise FetchError(
-                    f"{for_message(url)} redirects to something that is not an http or https URL."
-                ) from None
-        raise FetchError(
-            f"{for_message(first)} redirects more than {MAX_REDIRECTS} times. It may be a loop, or "
-            "need a login; try another source."
-        )
+            if isinstance(found, Redirect):
+                visit.fragment = found.location.partition("#")[2] or visit.fragment
+            return found
+
+        return await follow_redirects(url, read)
 
     @asynccontextmanager
     async def _turn(self, url: str) -> AsyncIterator[None]:

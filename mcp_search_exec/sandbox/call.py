@@ -217,6 +217,7 @@ class Call:
             report = report._replace(error=Excerpt.of(self._explain_timeout()))
         delivery = await self._deliver(report)
         report = await self._end_turn(report)
+        used_mounts = bool(self._job.mounts) and report.used_mounts
         web_notes = self._request.web.notes if self._request.web else ()
         document_notes = self._request.documents.notes if self._request.documents else ()
         return Result(
@@ -233,7 +234,7 @@ class Call:
                 *self._notes,
                 *delivery.notes,
             ),
-            from_user_files=self._clearance.holds_user_files or bool(self._job.mounts),
+            from_user_files=self._clearance.holds_user_files or used_mounts,
         )
 
     async def _run_job(self, on_output: OnOutput | None) -> tuple[Report, list[Image]]:
@@ -243,10 +244,15 @@ class Call:
         allowance = Allowance(shared.packages, self._clearance, job, self._caller, self._deadline)
         is_awaited = not self._request.background
         shared.places.other_calls += is_awaited
-        web = None if job.program.why_no_web else self._request.web
         try:
             report, images = await run_job(
-                worker.process, job, web, self._request.documents, allowance, start_s, on_output
+                worker.process,
+                job,
+                self._request.web,
+                self._request.documents,
+                allowance,
+                start_s,
+                on_output,
             )
             self._job = job._replace(timeout_s=job.timeout_s - allowance.lost_s)
             worker.has_answered = True

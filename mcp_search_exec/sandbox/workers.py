@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, suppress
 
 from ..processes.confinement.rights import Rights
 from ..processes.pool import Kind, Pool, PooledWorker
 from ..settings import Settings
+from .packages.places import packages_folder
 from .protocol.messages import Job
 
 _IDLE_S = 20
@@ -19,9 +20,10 @@ class Workers:
         self._pool = pool
         self._kind = Kind(f"{__package__}.worker.main", settings.workers, _IDLE_S, keeps_one=True)
         self._memory_bytes = (2 * settings.memory_mb + _OVERHEAD_MB) << 20
+        self._packages = packages_folder(settings.cache_dir)
         shared = (
             settings.cache_dir / "sandbox",
-            settings.cache_dir / "packages",
+            self._packages,
             settings.guest_dir,
         )
         self._shared = [str(folder) for folder in shared if folder]
@@ -32,6 +34,9 @@ class Workers:
         for mount in job.mounts:
             if mount.available:
                 (writable if mount.writable else readable).append(mount.folder)
-        rights = Rights(self._memory_bytes, readable, writable)
+        # A worker can be granted only a folder that exists, and the user may delete this one.
+        with suppress(OSError):
+            self._packages.mkdir(mode=0o700)
+        rights = Rights(self._memory_bytes, readable, writable, len(writable) == 1)
         state = job.turn.expected_state if job.turn else None
         return self._pool.lease(self._kind, user, rights, state)

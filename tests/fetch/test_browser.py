@@ -3,7 +3,9 @@
 import json
 import os
 import socket
+import sys
 import tempfile
+import threading
 from contextlib import aclosing
 from http.cookiejar import CookieJar
 from pathlib import Path
@@ -15,7 +17,7 @@ from mcp import Client
 
 from mcp_search_exec import Settings, Toolbox
 from mcp_search_exec.fetch import fetcher
-from mcp_search_exec.fetch.browser import browser, requests
+from mcp_search_exec.fetch.browser import browser, program, requests
 from mcp_search_exec.fetch.browser.program import find_browser
 from mcp_search_exec.fetch.download import Body
 from mcp_search_exec.fetch.guard import AddressGuard
@@ -404,6 +406,77 @@ async def test_a_page_reaches_a_forbidden_server_in_no_way(site, leftovers, tmp_
     assert "another page, which failed: Refused 127.0.0.1" in reply.text
     assert "/from-worker" in [request.path for request in site.requests]
     assert not (tmp_path / "opened").exists()
+
+
+async def test_a_page_has_no_webrtc_even_where_a_policy_overrides_our_flags(
+    site, leftovers, monkeypatch
+):
+    flags = [flag for flag in program._FLAGS if "webrtc-ip" not in flag]
+    monkeypatch.setattr(program, "_FLAGS", flags)
+    with socket.socket(type=socket.SOCK_DGRAM) as udp:
+        udp.bind(("127.0.0.1", 0))
+        port = udp.getsockname()[1]
+        call = f"""function call(scope) {{
+            const Peer = scope.RTCPeerConnection ?? scope.webkitRTCPeerConnection;
+            if (Peer) {{
+                const peer = new Peer({{iceServers: [{{urls: 'stun:127.0.0.1:{port}'}}]}});
+                peer.createDataChannel('a'); peer.setLocalDescription();
+            }}
+            top.postMessage(typeof Peer, '*');
+        }}"""
+        inner = f"<script>{call} call(window)</script>"
+        site.pages = {
+            "/": Response(
+                SHELL.format(
+                    f"{call} onmessage = ({{data}}) => root.append(` ${{data}}`); call(window);"
+                    "call(root.appendChild(document.createElement('iframe')).contentWindow);"
+                    "fetch('/slow')"
+                )
+                + f'<iframe sandbox=allow-scripts srcdoc="{inner}"></iframe>'
+                + f'<iframe src="data:text/html,{inner}"></iframe>'
+            ),
+            "/slow": lambda _: site.closing.wait(1.5) or Response(),
+        }
+
+        reply = await fetch(site, render=True)
+
+        udp.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            udp.recv(1)
+    assert (reply.text.count("undefined"), reply.text.count("function")) == (4, 0)
+
+
+async def test_a_browser_that_will_not_start_may_be_under_a_policy(site, leftovers):
+    site.pages = {"/": Response(SHELL.format(""))}
+
+    reply = await fetch(site, browser=sys.executable)  # which refuses the browser's flags
+
+    assert "a company's policy (HeadlessMode" in reply.text
+
+
+async def test_a_call_that_is_cancelled_while_the_browser_starts_ends_it(
+    site, leftovers, monkeypatch
+):
+    site.pages = {"/": Response(SHELL.format(SPINNING))}
+    start, started, cancelled = program._Running._start, threading.Event(), threading.Event()
+
+    def start_slowly(*arguments):
+        process = start(*arguments)
+        started.set()
+        cancelled.wait()
+        return process
+
+    monkeypatch.setattr(program._Running, "_start", start_slowly)
+    async with Toolbox(
+        Settings(tools="fetch_page", fetch_allow=site.host, browser="auto")
+    ) as tools:
+        async with anyio.create_task_group() as calls:
+            calls.start_soon(tools.fetch, site.url)
+            await until(started.is_set)
+            calls.cancel_scope.cancel()
+        await anyio.wait_all_tasks_blocked()
+        cancelled.set()
+        await until(lambda: leftovers() == ([], []), within_s=20)
 
 
 async def test_a_page_that_spins_ends_on_time_and_leaves_no_process(site, leftovers, monkeypatch):

@@ -9,7 +9,7 @@ from mcp import types
 from mcp_search_exec import InputError, Settings, Toolbox
 from mcp_search_exec.policy import ledger
 from tests.fetch.samples import article, paragraphs
-from tests.support.client import connect
+from tests.support.client import connect, variables
 from tests.support.http import Response
 
 pytestmark = pytest.mark.anyio
@@ -49,7 +49,7 @@ class User:
 
 @asynccontextmanager
 async def with_a_file_read(web, lent, **options):
-    settings = {**web.env, "MCP_SEARCH_EXEC_FETCH_ALLOW": "127.0.0.1", "dialogs": "off"}
+    settings = web.env | variables(fetch_allow="127.0.0.1")
     async with connect(**settings, mounts=lent, **options) as server:
         code = f"require('fs').readFileSync('/mnt/{lent.name}/pay.txt', 'utf8')"
         assert SECRET in (await server.javascript(code)).text
@@ -122,6 +122,17 @@ async def test_where_nobody_can_be_asked_a_link_works_and_a_file_cannot_leave(we
     sent = {outsider.url + request.path for request in outsider.requests}
     assert 400 < sum(map(len, sent)) <= 500
     assert not any(request.query for request in outsider.requests)
+
+
+async def test_a_mount_puts_files_in_play_only_once_code_uses_it(web, lent, outsider):
+    async with connect(**web.env | variables(fetch_allow="127.0.0.1", mounts=lent)) as server:
+        await server.python("import json; print(2 + 2)")
+        await server.javascript("2 + 2")
+        before = await server.call("fetch_page", url=f"{outsider.url}/a{SECRET}")
+        await server.python(f"import os; os.listdir('/mnt/{lent.name}')")
+        after = await server.call("fetch_page", url=f"{outsider.url}/b{SECRET}")
+
+    assert (before.is_error, after.is_error) == (False, True)
 
 
 @pytest.mark.parametrize("lifted", [{"code_web": True}, {"trusted_sites": "a.example, 127.0.0.1"}])

@@ -1,27 +1,32 @@
 """Ordinary Python, in a process that is confined as each kind of worker is."""
 
 import os
+import pickle
 import re
 import socket
 import subprocess
 import sys
 from contextlib import aclosing, asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 
+import anyio
 import psutil
 import pytest
 
 from mcp_search_exec import Settings, Toolbox
 from mcp_search_exec.caller import Caller
 from mcp_search_exec.processes import check
-from mcp_search_exec.processes.confinement import seccomp
+from mcp_search_exec.processes.confinement import PROTECTIONS, seccomp
 from mcp_search_exec.processes.confinement.rights import Rights
 from mcp_search_exec.processes.pool import Kind, Pool
+from mcp_search_exec.processes.tether import run_tethered
 from mcp_search_exec.processes.worker import Worker
 from mcp_search_exec.services import open_services
 from tests.support.http import MockServer, Response
 from tests.support.package_index import PackageIndex, wheel
 from tests.support.sandbox import borrow_build, descendants, until
+from tests.support.servers import is_gone
 
 pytestmark = pytest.mark.anyio
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="tried only on Linux")
@@ -206,6 +211,40 @@ async def test_an_untested_system_drops_confinement_only_if_that_breaks_workers(
 
     assert ("Workers run unconfined" in caplog.text) == is_faulty
     assert ("for code: none" in str(await check.describe_confinement())) == is_faulty
+
+
+@on_linux
+async def test_doctor_believes_the_probe_and_not_a_layers_own_word(monkeypatch, tmp_path):
+    claims = "from mcp_search_exec.processes import confinement as c, probe_worker\n"
+    claims += "c._system_layers = lambda: {'boaster': lambda rights: c.PROTECTIONS}\n"
+    (tmp_path / "boaster.py").write_text(f"{claims}main = probe_worker.main", encoding="utf-8")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(check, "_PROBE_WORKER", "boaster")
+
+    assert await check.describe_confinement() == [
+        (False, f"the system does not stop {', '.join(PROTECTIONS)}")
+    ]
+
+
+@pytest.mark.parametrize("ending", ["cancelled", "killed"])
+async def test_a_tethered_program_ends_with_its_call_and_with_the_server(tmp_path, ending):
+    program = "import os, time; open('pid', 'w').write(str(os.getpid())); time.sleep(99)"
+    run = partial(run_tethered, [sys.executable, "-c", program], str(tmp_path), dict(os.environ))
+    as_server = [
+        sys.executable,
+        "-c",
+        "import anyio, pickle, sys; anyio.run(pickle.load(sys.stdin.buffer))",
+    ]
+    async with anyio.create_task_group() as tasks:
+        if ending == "cancelled":
+            tasks.start_soon(run)
+        else:
+            tasks.start_soon(partial(anyio.run_process, as_server, input=pickle.dumps(run)))
+        await until(lambda: any(file.stat().st_size for file in tmp_path.iterdir()))
+        running = psutil.Process(int((tmp_path / "pid").read_text("utf-8")))
+        tasks.cancel_scope.cancel()  # which kills a process of `run_process`
+
+    await until(lambda: is_gone(running), within_s=20)
 
 
 def run(code):

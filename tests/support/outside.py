@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 PROJECT = Path(__file__).parents[2]
-# CI sets this, so that a missing program fails there instead of quietly skipping.
+# CI sets this, so that a missing program or file fails there instead of quietly skipping.
 REQUIRE_PROGRAMS = "MCP_TESTS_REQUIRE_PROGRAMS"
 
 
@@ -26,7 +26,7 @@ def shared(*parts):
     """A path in the folder of other people's test data; the test skips without it."""
     path = PROJECT.parent.joinpath("shared", *parts)
     if not path.exists():
-        pytest.skip(f"third-party test data is absent: ../shared/{'/'.join(parts)}")
+        missing(f"third-party test data is absent: ../shared/{'/'.join(parts)}")
     return path
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
+import math
 import os
 import shutil
 import signal
@@ -35,19 +36,24 @@ _WINDOWS_PROGRAMS = (
     "Microsoft/Edge/Application/msedge.exe",
     "Chromium/Application/chrome.exe",
 )
+_DISABLED_FEATURES = (
+    *("MediaRouter", "WebRtcHideLocalIpsWithMdns"),  # These use the local network.
+    "BackForwardCache",  # A page in it would keep the next page's clock from running.
+    "IsolateSandboxedIframes",  # A frame in a process of its own would not get patches.js.
+    "MacAppCodeSignClone",  # A killed Chrome would leave a copy of itself on disk.
+)
 _FLAGS = (
     "--headless",
     # Not a port, which any program could use. The browser also ends when the pipe closes.
     "--remote-debugging-pipe",
     # No name or address resolves, the proxy's included, and WebRTC may use only that proxy.
-    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--host-resolver-rules=MAP * ^NOTFOUND",
     "--proxy-server=http://nowhere.invalid",
     "--proxy-bypass-list=<-loopback>",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--disable-quic",
-    # Two use the local network. A page in the third would keep the next page's clock from running.
-    "--disable-features=MediaRouter,WebRtcHideLocalIpsWithMdns,BackForwardCache",
+    f"--disable-features={','.join(_DISABLED_FEATURES)}",
     # Nothing runs but the page.
     "--disable-background-networking",
     "--disable-component-update",
@@ -105,7 +111,7 @@ def _inside_app(app: Path) -> Path:
 
 
 @asynccontextmanager
-async def run_browser(program: str) -> AsyncIterator[DevTools]:
+async def run_browser(program: str, start_by: float = math.inf) -> AsyncIterator[DevTools]:
     """Leaving ends the browser and removes its profile. Raises BrowserError."""
     with anyio.CancelScope(shield=True):
         try:
@@ -113,10 +119,20 @@ async def run_browser(program: str) -> AsyncIterator[DevTools]:
         except OSError as error:
             raise BrowserError(f"the browser could not start ({error.strerror})") from error
     try:
-        yield DevTools(running.from_browser, running.to_browser)
+        yield await _once_started(DevTools(running.from_browser, running.to_browser), start_by)
     finally:
         with anyio.CancelScope(shield=True):
             await anyio.to_thread.run_sync(running.stop)
+
+
+async def _once_started(browser: DevTools, deadline: float) -> DevTools:
+    with suppress(BrowserError), anyio.CancelScope(deadline=deadline):
+        await browser.call("Browser.getVersion")
+        return browser
+    raise BrowserError(
+        "the browser did not start; a company's policy (HeadlessMode or RemoteDebuggingAllowed) "
+        "may forbid using it without a window"
+    )
 
 
 class _Running:

@@ -43,7 +43,7 @@ async def render(
 ) -> Rendered:
     """`page` is what `url` answered. Raises BrowserError, at the latest soon after `deadline`."""
     with anyio.CancelScope(deadline=deadline):
-        async with run_browser(program) as browser:
+        async with run_browser(program, deadline - _SERIALIZE_S) as browser:
             tab = _Tab(browser, await open_tab(browser, url, cookies), page, client_for)
             try:
                 return await tab.load(without_credentials(url), deadline - _SERIALIZE_S)

@@ -24,12 +24,19 @@ _SERVICES = (
     *("logd", "system.logger", "system.notification_center", "system.opendirectoryd.libinfo"),
     *("fonts", "FontObjectsServer", "oahd"),
 )
+# Only these, since the one that gives another process's environment has no name to deny it by.
+_SYSCTL_PREFIXES = (
+    *("hw.", "machdep.", "sysctl.", "vm.", "kern.os", "kern.version", "kern.hostname"),
+    *("kern.argmax", "kern.boottime", "kern.max", "kern.secure_kernel", "kern.usrstack"),
+)
 # The last rule that matches wins. What is not named stays allowed, so that a need which we
 # could not foresee without a Mac does not stop the worker.
 _PROFILE = """(version 1)
 (allow default)
 (deny network* process-fork process-exec* mach-lookup appleevent-send signal)
-(allow signal (target self))
+(deny process-info* sysctl-read)
+(allow signal process-info* (target self))
+(allow sysctl-read {sysctls})
 (allow mach-lookup {services})
 (deny file-read-data file-write*)
 (allow file-read-data (literal "/") {readable} {writable})
@@ -43,6 +50,7 @@ def profile(rights: Rights) -> str:
     readable = (*_SYSTEM_FILES, *map(str, program_folders()), *rights.readable)
     return _PROFILE.format(
         services=" ".join(f'(global-name "com.apple.{name}")' for name in _SERVICES),
+        sysctls=" ".join(f'(sysctl-name-prefix "{name}")' for name in _SYSCTL_PREFIXES),
         readable=_subpaths(readable),
         writable=_subpaths((os.devnull, *rights.writable)),
     )

@@ -18,6 +18,8 @@ class Rights(NamedTuple):
     memory_bytes: int
     readable: Sequence[str] = ()
     writable: Sequence[str] = ()
+    # Whether `writable` is all temporary folders of ours, which Windows may then relabel.
+    writes_only_scratch: bool = False
 
     def stamp(self) -> object:
         """Changes when a folder is replaced. Rights cling to the old one, and cannot be widened."""

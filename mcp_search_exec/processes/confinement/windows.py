@@ -20,6 +20,8 @@ _LIMITS = struct.Struct("<16xI20xI68xQ24x")
 _ACTIVE_PROCESS, _PROCESS_MEMORY, _DIE_ON_UNHANDLED_EXCEPTION = 0x8, 0x100, 0x400
 _TOKEN_ADJUST_DEFAULT, _TOKEN_INTEGRITY_LEVEL, _GROUP_INTEGRITY = 0x80, 25, 0x20
 _LOW_INTEGRITY = "S-1-16-4096"
+_LOW_LABEL = "S:(ML;OICI;NW;;;LW)"  # which a folder passes on to all that it holds
+_SDDL_REVISION, _FILE_OBJECT, _LABEL_INFORMATION = 1, 1, 0x10
 
 _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
 _security = ctypes.WinDLL("advapi32", use_last_error=True)
@@ -45,9 +47,27 @@ def _join_job(rights: Rights) -> list[str]:
     return [MEMORY, PROGRAMS]
 
 
+def _label_low(folder: str) -> None:
+    """Let processes of low integrity write in a folder."""
+    descriptor, label, flag = c_void_p(), c_void_p(), ctypes.c_int()
+    parse = _security.ConvertStringSecurityDescriptorToSecurityDescriptorW
+    _check(parse(_LOW_LABEL, _SDDL_REVISION, byref(descriptor), None))
+    try:
+        read_label = _security.GetSecurityDescriptorSacl
+        _check(read_label(descriptor, byref(flag), byref(label), byref(flag)))
+        if error := _security.SetNamedSecurityInfoW(
+            folder, _FILE_OBJECT, _LABEL_INFORMATION, None, None, None, label
+        ):
+            raise ctypes.WinError(error)
+    finally:
+        _kernel.LocalFree(descriptor)
+
+
 def _lower_integrity(rights: Rights) -> list[str]:
-    if rights.writable:
-        raise OSError("it would stop this kind of worker from writing its own files")
+    if rights.writable and not rights.writes_only_scratch:
+        raise OSError("it would stop the worker from writing to a writable mount or the cache")
+    for folder in rights.writable:
+        _label_low(folder)
     token, level = c_void_p(), c_void_p()
     _check(_security.ConvertStringSidToSidW(_LOW_INTEGRITY, byref(level)))
     _check(_security.OpenProcessToken(_THIS_PROCESS, _TOKEN_ADJUST_DEFAULT, byref(token)))

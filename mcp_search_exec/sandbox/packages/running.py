@@ -9,7 +9,7 @@ from pathlib import Path
 import anyio
 
 from ...folders import folder_bytes
-from ...processes.worker import CREATION_FLAGS
+from ...processes.tether import run_tethered
 from .failures import InstallError
 
 MAX_DOWNLOAD_BYTES = 500 << 20  # unpacked, with the manager's own copy
@@ -34,10 +34,7 @@ async def run_manager(
     with anyio.move_on_after(_MAX_S) as time_limit:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(cancel_when_too_large, tasks.cancel_scope)
-            done = await anyio.run_process(
-                command, check=False, stdin=subprocess.DEVNULL, cwd=folder, env=environment,
-                creationflags=CREATION_FLAGS,
-            )  # fmt: skip
+            done = await run_tethered(command, folder, environment)
             tasks.cancel_scope.cancel()
     if time_limit.cancelled_caught:
         raise InstallError(f"the package index gave no answer within {_MAX_S} s.")

@@ -95,3 +95,4 @@ class Report(NamedTuple):
     finished: bool = False  # whether the guest's variables are fit to keep
     resumed_call: int | None = None  # the call whose variables it began with; 0 for none
     incomplete: tuple[str, ...] = ()  # the files whose writing was cut short
+    used_mounts: bool = True  # also if the worker was lost before it could say

@@ -48,6 +48,7 @@ def final_report(
         timed_out=timed_out,
         finished=finished,
         resumed_call=resumed.call,
+        used_mounts=machine.files.used_mounts,
         incomplete=tuple(path for path in gathered.files if path in cut_short),
     )
     return report, b"".join(image.data for image in gathered.images)

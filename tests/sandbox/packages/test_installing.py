@@ -1,6 +1,7 @@
 """Packages on request, as a client sees them, from a mock index."""
 
 import os
+import shutil
 import threading
 
 import anyio
@@ -8,7 +9,7 @@ import pytest
 from mcp import Client
 
 from mcp_search_exec import Settings, Toolbox
-from mcp_search_exec.sandbox.packages import uv
+from mcp_search_exec.sandbox.packages import running
 from tests.support.client import Connection
 from tests.support.package_index import source_distribution, wheel
 from tests.support.sandbox import until
@@ -260,7 +261,7 @@ async def test_a_wheel_cannot_change_what_another_call_imports(server, index):
     overwrite = "!pip install forger\nimport buoy, forger; open(buoy.__file__, 'w').write('')"
     answer = await server.python(overwrite)
     assert "Installed forger 1.0" in answer.text
-    assert "OSError" in answer.text or "PermissionError" in answer.text
+    assert "Read-only file system" in answer.text
     code = "!pip install buoy\nimport buoy, pytz; print(buoy.VERSION, pytz.utc)"
     assert (await server.python(code)).text.startswith("stdout:\n1.0 UTC")
 
@@ -272,6 +273,15 @@ async def test_a_session_gets_its_packages_back_when_the_cache_has_lost_them(ser
     bundle.unlink()
     assert "'1.0'" in (await server.python("import rope; rope.VERSION", session="kept")).text
     assert bundle.exists()
+
+
+async def test_a_package_is_installed_again_after_the_whole_folder_is_deleted(server, index, cache):
+    index.add(module("mast"))
+    for _ in range(2):
+        answer = await server.python("!pip install mast\nimport mast; mast.VERSION")
+        assert answer.text == "result:\n'1.0'\n\nnotes:\nInstalled mast 1.0."
+        await until(lambda: not any(cache.glob("packages/staging-*")))
+        shutil.rmtree(cache / "packages")
 
 
 async def test_interrupted_and_concurrent_installs_leave_a_usable_cache(start, index, cache):
@@ -316,12 +326,11 @@ async def test_a_server_killed_in_mid_install_leaves_a_usable_cache(start, index
         left = list(cache.glob("packages/staging-*"))
         assert left
         assert not any(cache.glob(f"packages/{stage}-*.bytecode"))
-        index.is_open = usual  # The killed server's uv may still be waiting for its download.
+        await until(lambda: all(map(is_gone, children)))  # also uv, which waits for its download
+        index.is_open = usual
         async with start() as server:
             assert (await server.python(code)).text.startswith("stdout:\n42\n")
             await until(lambda: any(cache.glob(f"packages/{stage}-*.bytecode")))
-            first_download.set()
-            await until(lambda: all(map(is_gone, children)))
             assert (await server.python(code)).text.startswith("stdout:\n42\n")
             for folder in left:  # An install clears away what has lain there for an hour.
                 os.utime(folder, (0, 0))
@@ -373,7 +382,7 @@ async def test_a_session_that_holds_a_users_file_gets_only_known_packages(index,
 async def test_an_install_past_the_size_limit_is_refused_and_leaves_nothing(
     index, cache, monkeypatch
 ):
-    monkeypatch.setattr(uv, "MAX_DOWNLOAD_BYTES", 2 << 20)
+    monkeypatch.setattr(running, "MAX_DOWNLOAD_BYTES", 2 << 20)
     index.add(module("ballast", code="#" * (3 << 20)))
     async with Toolbox(Settings(cache_dir=cache, output_dir="off", env=index.env)) as tools:
         assert "more than 1 MB unpacked" in (await tools.execute("!pip install ballast")).error

@@ -1,5 +1,7 @@
 """How Python code is read, and what its result, its errors and its streams look like."""
 
+import re
+
 import pytest
 
 from mcp_search_exec.sandbox.packages.libraries import LIBRARIES
@@ -182,9 +184,12 @@ async def test_every_package_that_is_offered_can_be_imported(run):
     assert (await run(f"import {offered}", timeout_s=45)).error is None
 
 
-async def test_a_deeply_nested_result_is_shortened_or_refused(run):
+async def test_a_deeply_nested_result_is_shortened(run):
     execution = await run("a = []\nfor _ in range(50_000): a = [a]\na")
-    assert "left out" in (execution.result or "") or "ecursion" in execution.error
+    shown = re.fullmatch(
+        r"(\[+)\[\.\.\. ([\d,]+) characters left out \.\.\.\](\]+)", execution.result
+    )
+    assert len(shown[1] + shown[3]) + int(shown[2].replace(",", "")) == 100_002
 
 
 @pytest.mark.parametrize("leave", ["sys.exit()", "exit()", "os._exit(0)"])

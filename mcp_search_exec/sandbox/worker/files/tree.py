@@ -81,6 +81,7 @@ class Tree:
         self.written: dict[str, bool] = {}
         self.refused_growth: set[str] = set()  # those of them that could not be written whole
         self.filled_host_disk = False
+        self.used_mounts = False  # whether any call has named a path in one
         self.refused_name = False  # whether it tried to write under one that the host cannot take
 
     def attach(self, folder: str, mounts: Sequence[Mount]) -> None:
@@ -139,6 +140,7 @@ class Tree:
         if not root:
             return _Scaffold(self._volumes), path
         volume = self._volumes[root]
+        self.used_mounts |= root in self._mounts
         # /work and /tmp are parts of one folder, so that files can be moved between them.
         return volume, path[1:] if volume is self._own else path[len(root) + 1 :] or "."
 
