@@ -15,7 +15,7 @@ from .cache.sqlite import SqliteStore
 from .cache.store import Store
 from .caller import Caller, current_user
 from .errors import BusyError, InputError, SettingsError, ToolError
-from .fetch.extractors import Extractors
+from .fetch.convert.converter import Converter
 from .fetch.fetcher import Fetcher
 from .fetch.files import download_file
 from .fetch.guard import AddressGuard
@@ -24,7 +24,9 @@ from .net.client import Client
 from .policy.ledger import Ledger
 from .policy.policy import Policy
 from .processes.pool import Pool
+from .sandbox.mounts import read_mounts
 from .sandbox.sandbox import Sandbox
+from .sandbox.scratch import Scratch
 from .sandbox.sessions.persistent import Storage
 from .search.pacing import Pacer
 from .search.provider import Provider
@@ -32,10 +34,12 @@ from .search.searcher import Searcher
 from .search.sources import choose_sources
 from .settings import PREFIX, Settings
 from .text import scrub, shorten
+from .tools.code_documents import CodeDocuments
 from .tools.code_web import CodeWeb
 from .tools.execute_code import ExecuteCode
 from .tools.fetch_page import FetchPage
 from .tools.page_content import add_content
+from .tools.page_files import PageFiles
 from .tools.panel import Panel
 from .tools.show_files import ShowFiles
 from .tools.tool import Definition, Refusal, Reply, Tool
@@ -55,6 +59,7 @@ class Services:
     cache: Cache
     pacer: Pacer
     outputs: Outputs
+    converter: Converter
     searcher: Searcher | None
     sandbox: Sandbox | None
     show_files: ShowFiles | None = None  # apart from `tools`, which every caller may use
@@ -126,10 +131,19 @@ async def _build(
 ) -> Services:
     stores = await open_stores(settings, owned)
     cache = await owned.enter_async_context(aclosing(Cache(stores.cache, settings.cache_ttl_s)))
+    # Apart from the sandbox's, whose workers must not reach LibreOffice's profile.
+    scratch = await owned.enter_async_context(aclosing(Scratch()))
     pool = await owned.enter_async_context(aclosing(Pool(confine=settings.confine)))
-    fetcher = await owned.enter_async_context(aclosing(Fetcher(settings, cache, pool)))
+    converter = Converter(settings, pool, scratch.folder_of)
+    fetcher = Fetcher(settings, cache, pool, converter=converter)
+    await owned.enter_async_context(aclosing(fetcher))
     outputs = Outputs(settings, stores.files)
     policy = Policy(settings, stores.ledger)
+    mounts = {mount.guest_path: mount.folder for mount in read_mounts(settings)}
+    guard = AddressGuard(settings.fetch_allow)
+    downloader = Client(settings.env, guard, contact=settings.contact)
+    download = partial(download_file, await owned.enter_async_context(downloader))
+    inputs = Inputs(outputs, mounts, download, policy.check_addresses, settings.disk_mb << 20)
     tools: dict[str, Tool] = {}
     searcher = sandbox = show_files = None
     if "web_search" in settings.tools:
@@ -139,23 +153,19 @@ async def _build(
         read_results = partial(add_content, fetcher)
         tools["web_search"] = WebSearch(searcher, policy, settings.max_chars, read_results)
     if "fetch_page" in settings.tools:
-        tools["fetch_page"] = FetchPage(fetcher, policy, settings)
+        tools["fetch_page"] = FetchPage(fetcher, PageFiles(inputs, outputs), policy, settings)
     if "execute_code" in settings.tools:
         sandbox = await owned.enter_async_context(Sandbox(settings, pool, outputs, stores.sessions))
-        mounts = {mount.guest_path: mount.folder for mount in sandbox.mounts}
-        guard = AddressGuard(settings.fetch_allow)
-        downloader = Client(settings.env, guard, contact=settings.contact)
-        download = partial(download_file, await owned.enter_async_context(downloader))
-        inputs = Inputs(outputs, mounts, download, policy.check_addresses, settings.disk_mb << 20)
         new_relay = partial(Relay, downloader, settings.code_post)
         new_web = partial(CodeWeb, dict(tools), new_relay, policy) if tools else None
-        execute_code = ExecuteCode(sandbox, inputs, policy, settings, new_web)
+        new_documents = partial(CodeDocuments, fetcher, converter, previews=settings.previews)
+        execute_code = ExecuteCode(sandbox, inputs, policy, settings, new_documents, new_web)
         tools["execute_code"] = execute_code
         if outputs.root:
             shown = ShownFiles(outputs, inputs)
-            panel = Panel(shown, outputs, Extractors(pool).preview, execute_code)
+            panel = Panel(shown, outputs, fetcher.own_files.extractors.preview, execute_code)
             show_files = ShowFiles(shown, owned.enter_context(closing(panel)))
-    return Services(tools, cache, stores.pacer, outputs, searcher, sandbox, show_files)
+    return Services(tools, cache, stores.pacer, outputs, converter, searcher, sandbox, show_files)
 
 
 class Stores(NamedTuple):

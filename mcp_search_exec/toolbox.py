@@ -124,7 +124,7 @@ class Toolbox:
 
     async def fetch(
         self,
-        url: str,
+        url: str | PathLike[str],
         *,
         query: str | None = None,
         start: int = 0,
@@ -135,7 +135,10 @@ class Toolbox:
         view: str = "text",
         render: bool = False,
     ) -> Page:
-        """Read up to `max_chars` of a page; pass its `next_start` as `start` to read on."""
+        """Read up to `max_chars` of a page; pass its `next_start` as `start` to read on.
+
+        `url` may be a file, as in `input_files`: a `Path` is any file, and a string is checked.
+        """
         part = {"query": query, "start": start, "max_chars": max_chars, "pages": pages}
         tool = cast(FetchPage, self._services.tool("fetch_page"))
         how = {"fresh": fresh, "raw": raw, "view": view, "render": render}

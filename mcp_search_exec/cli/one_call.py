@@ -12,10 +12,12 @@ from __future__ import annotations
 import base64
 import dataclasses
 import json
+import os
 import sys
 from collections.abc import Callable, Collection, Mapping
 from datetime import date
 from os import PathLike, fspath
+from pathlib import Path
 from typing import TypeVar
 
 import anyio
@@ -69,6 +71,11 @@ def _option(name: str, spec: Schema, short: str | None) -> Callable[[_Function],
         multiple=spec["type"] == "array",
         help=description.strip(),
     )
+
+
+def as_input(typed: str) -> str | Path:
+    """Whoever types a command may read their own files, so a file that is there needs no mount."""
+    return Path(typed) if os.path.exists(typed) else typed  # noqa: PTH110 (never raises)
 
 
 def call_tool(

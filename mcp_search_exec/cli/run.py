@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import codecs
-import os
 import sys
-from pathlib import Path
 from typing import BinaryIO, cast
 
 import click
 
 from ..settings import Settings
 from ..tools.execute_code import MAX_CODE_BYTES, parameters
-from .one_call import call_tool, tool_options
+from .one_call import as_input, call_tool, tool_options
 
 _LANGUAGE_BY_SUFFIX = {"js": "js", "mjs": "js", "cjs": "js", "ts": "ts", "mts": "ts", "cts": "ts"}
 _DEFAULTS = Settings.model_fields
@@ -36,16 +34,11 @@ def command(code: str | None, file: BinaryIO | None, as_json: bool, **arguments:
     if file or code == "-":
         code = _read_source(file or sys.stdin.buffer)
     typed = cast("tuple[str, ...]", arguments["input_files"])
-    arguments["input_files"] = tuple(map(_as_input, typed))
+    arguments["input_files"] = tuple(map(as_input, typed))
     limits = {}
     if arguments.pop("background"):  # A run would end with this command, so the command waits.
         limits = dict.fromkeys(("timeout_s", "max_timeout_s"), Settings().max_background_s)
     call_tool("execute_code", {"code": code, **arguments}, as_json=as_json, **limits)
-
-
-def _as_input(typed: str) -> str | Path:
-    """Whoever types a command may read their own files, so a file that is there needs no mount."""
-    return Path(typed) if os.path.exists(typed) else typed  # noqa: PTH110 (never raises)
 
 
 def _read_source(file: BinaryIO) -> str:

@@ -17,7 +17,7 @@ from ..policy.clearance import Clearance
 from ..policy.policy import Policy
 from ..sandbox.builds.guests import LANGUAGES
 from ..sandbox.packages.libraries import ADVERTISED
-from ..sandbox.request import Request, Result, Web
+from ..sandbox.request import Documents, Request, Result, Web
 from ..sandbox.sandbox import Sandbox
 from ..settings import DEFAULT_MAX_CHARS, Settings
 from ..userfiles.inputs import Inputs
@@ -42,10 +42,13 @@ _DESCRIPTION = (
     "yourself: exact arithmetic, dates, counting, sorting, data analysis, charts, making files. "
     "Returns what is printed, the last expression's value, and errors.\n"
     f"Python 3.15 has {', '.join(ADVERTISED[:-1])} and {ADVERTISED[-1]}. It reads Parquet and "
-    "photos (also HEIC), shows PDF pages (pdf2image), and calculates a saved workbook's formulas. "
+    "photos (also HEIC), and calculates a saved workbook's formulas. "
     "Figures come back as images. {packages}\n"
     "JavaScript runs as in Node, with top-level await, Intl, fs, path, assert, util, zlib and "
     "crypto. There is no npm, subprocess or socket.\n"
+    "Both have `documents`: read(path) gives any document or scan as Markdown, and "
+    'convert("a.docx", "a.pdf") makes .pdf or .png of Office, HTML, PDF or SVG. Before you hand '
+    "over a document, convert it to .png and look at it.\n"
     "Each call starts empty unless it names a session."
 )
 _KNOWN_PACKAGES = "Well-known pure-Python packages (plotly, qrcode, pytest...) install on import"
@@ -96,7 +99,7 @@ def parameters(timeout_s: float, max_timeout_s: float) -> Schema:
 
 
 class ExecuteCode:
-    """`new_web` makes one call's access to the other tools, with its own budget."""
+    """`new_documents` and `new_web` make one call's way to the converters and the other tools."""
 
     def __init__(
         self,
@@ -104,8 +107,10 @@ class ExecuteCode:
         inputs: Inputs,
         policy: Policy,
         settings: Settings,
+        new_documents: Callable[[], Documents],
         new_web: Callable[[Clearance, Caller], Web] | None = None,
     ) -> None:
+        self._new_documents = new_documents
         self._sandbox = sandbox
         self._inputs = inputs
         self._policy = policy
@@ -193,6 +198,7 @@ class ExecuteCode:
             session,
             reset,
             self._new_web(clearance, caller) if self._new_web else None,
+            self._new_documents(),
             background=background,
         )
         with ExitStack() as opened:

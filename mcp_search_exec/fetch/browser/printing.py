@@ -21,7 +21,12 @@ from .rendering import open_tab
 # The page gets a web origin, from which a browser loads no file of the host. Every request is
 # answered here, and those for this origin are answered with the sandbox's files.
 _HOST = "sandbox.invalid"
-_FILE_URL = re.compile(rb"""(?<=["'(=])file://(?:localhost)?(?=/)""", re.IGNORECASE)
+# Pictures, styles and scripts are often named by file: URLs, which are read as the sandbox's paths.
+_FILE_URL = re.compile(
+    rb"""(<(?:img|link|script)\b[^<>]{0,2000}?=\s*["']?|url\(\s*["']?)file://(?:localhost)?(?=/)""",
+    re.IGNORECASE,
+)
+_BLOCKED = re.compile(r"Not allowed to load local resource: (.*)")  # No request is made for it.
 _CSS_DPI = 96
 _WIDTH, _HEIGHT, _MAX_SIDE = 1280, 720, 16_000
 _A4_INCHES = {"paperWidth": 8.27, "paperHeight": 11.69}
@@ -80,6 +85,8 @@ class _Page:
             self._timers_are_running = False
         elif name == "Page.javascriptDialogOpening":
             self._tasks.start(self._try, "Page.handleJavaScriptDialog", {"accept": False})
+        elif name == "Log.entryAdded" and (blocked := _BLOCKED.match(fields["entry"]["text"])):
+            self._missing[blocked[1]] = None
         elif name == "Runtime.exceptionThrown":
             self._script_error = self._script_error or _describe(fields["exceptionDetails"])
 
@@ -110,7 +117,7 @@ class _Page:
 
     async def load(self, scale: float) -> None:
         call, has_scripts = self._browser.call, b"<script" in (self._html or b"").lower()
-        for domain in ("Page", "Inspector", "Runtime", "Fetch"):
+        for domain in ("Page", "Inspector", "Runtime", "Log", "Fetch"):
             await call(f"{domain}.enable")
         patches = await anyio.Path(__file__).with_name("patches.js").read_text(encoding="utf-8")
         await call("Page.addScriptToEvaluateOnNewDocument", source=patches)
@@ -182,7 +189,7 @@ def _response(path: str, content: bytes, resource: str) -> Fields:
     kind = mimetypes.guess_type(path)[0] or "application/octet-stream"
     kind = {"Script": "text/javascript", "Stylesheet": "text/css"}.get(resource, kind)
     if kind in ("text/html", "text/css"):
-        content = _FILE_URL.sub(b"", content)
+        content = _FILE_URL.sub(rb"\1", content)
     if kind.startswith("text/"):
         with suppress(UnicodeError):  # Otherwise the file's own label counts.
             content.decode()

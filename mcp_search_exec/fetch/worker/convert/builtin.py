@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeGuard
 
 from mcp_search_exec.errors import FetchError
 from mcp_search_exec.text import name_some, shorten
 
-from .contents import read_contents
+from .contents import Contents, read_contents
 from .losses import describe_losses
 from .typefaces import family_for
 
 if TYPE_CHECKING:
-    from office2pdf import ConvertWarning
+    from office2pdf import ConvertWarning, FallbackUsedWarning
 
 # Free fonts that have the same widths as those of Office.
 _SAME_WIDTHS = re.compile("Carlito|Caladea|Liberation|Arimo|Tinos|Cousine")
-_NO_GLYPH = ".notdef"
+_DRAWN_CHARTS = {"bar", "line", "pie", "doughnut", "radar"}
 
 
 def to_pdf(
@@ -48,36 +48,37 @@ def to_pdf(
             f"The built-in converter cannot draw this file ({shorten(str(error), 200)}). "
             "fetch_page and documents.read give its text."
         ) from error
-    lost = list(_skipped(result.warnings))
-    if contents.charts_without_values:
-        lost.append(f"charts that store no values ({contents.charts_without_values})")
-    if contents.has_data_labels:
-        lost.append("some data labels on charts")
-    if contents.formulas_without_values:
-        lost.append(f"formulas that store no value ({contents.formulas_without_values})")
-    notes = describe_losses(contents, result.pdf, lost)
+    notes = describe_losses(contents, result.pdf, [*_known_losses(contents, result.warnings)])
     if contents.has_equations:
         notes.append("Equations may be drawn out of place.")
-    return result.pdf, notes + _on_fonts(result.warnings)
+    if replaced := dict.fromkeys(_replaced_fonts(result.warnings)):
+        notes.append(
+            f"Other fonts stand in for {name_some(replaced)}, so Office may break lines elsewhere."
+        )
+    return result.pdf, notes
 
 
-def _skipped(warnings: Sequence[ConvertWarning]) -> Iterator[str]:
-    from office2pdf import FallbackUsedWarning
-
-    others = (
-        str(it).partition("] ")[2] for it in warnings if not isinstance(it, FallbackUsedWarning)
-    )
-    if named := dict.fromkeys(others):
+def _known_losses(contents: Contents, warnings: Sequence[ConvertWarning]) -> Iterator[str]:
+    """What it admits to, and what it is known to drop without a warning."""
+    admitted = (str(it).partition("] ")[2] for it in warnings if not _is_font_swap(it))
+    if named := dict.fromkeys(admitted):
         yield name_some(named)
+    if contents.charts_without_values:
+        yield f"charts that store no values ({contents.charts_without_values})"
+    if kinds := sorted(contents.chart_kinds - _DRAWN_CHARTS):
+        yield f"the true form of {name_some(kinds)} charts"
+    if contents.has_data_labels:
+        yield "some data labels on charts"
+    if contents.formulas_without_values:
+        yield f"formulas that store no value ({contents.formulas_without_values})"
 
 
-def _on_fonts(warnings: Sequence[ConvertWarning]) -> list[str]:
-    from office2pdf import FallbackUsedWarning
+def _replaced_fonts(warnings: Sequence[ConvertWarning]) -> Iterator[str]:
+    for warning in warnings:
+        if _is_font_swap(warning) and not _SAME_WIDTHS.match(warning.to):
+            yield warning.from_
 
-    swaps = [it for it in warnings if isinstance(it, FallbackUsedWarning)]
-    replaced = {
-        it.from_: None for it in swaps if it.to != _NO_GLYPH and not _SAME_WIDTHS.match(it.to)
-    }
-    if not replaced:
-        return []
-    return [f"Other fonts stand in for {name_some(replaced)}, so Office may break lines elsewhere."]
+
+def _is_font_swap(warning: ConvertWarning) -> TypeGuard[FallbackUsedWarning]:
+    """Its other fallbacks are named in lower case, such as "data table" for a chart."""
+    return warning.kind == "FallbackUsed" and not getattr(warning, "to", "")[:1].islower()

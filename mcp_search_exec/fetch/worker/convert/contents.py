@@ -18,18 +18,23 @@ _BITMAPS = (".png", ".jpg", ".jpeg", ".gif", ".bmp", ".tif", ".tiff", ".webp")
 _RELATIONSHIP_IDS = etree.XPath(".//@*[contains(namespace-uri(), '/relationships')]")
 _CELL = re.compile(r"\$?([A-Z]*)\$?(\d*)")
 _ESCAPE = re.compile(r"_x[0-9A-F]{4}_")  # Excel's way to store a control character
+_FIELD_MARKS: dict[str | None, int] = {"begin": 1, "end": -1}
 _EVERYWHERE = 1 << 30
 
 
 @dataclass
 class Contents:
     paragraphs: list[str] = field(default_factory=list)
+    unwrapped: list[str] = field(default_factory=list)  # paragraphs that must stay on one line
+    numbers: int = 0  # cells that hold one, other than zero
     bitmaps: set[str] = field(default_factory=set)
     other_pictures: set[str] = field(default_factory=set)  # drawings such as EMF and SVG
     linked_pictures: set[str] = field(default_factory=set)
+    chart_kinds: set[str] = field(default_factory=set)  # such as bar or scatter
     charts_without_values: int = 0
     has_data_labels: bool = False
     formulas_without_values: int = 0
+    has_fixed_pages: bool = False  # What runs off a sheet's page goes on on the next.
     has_equations: bool = False
     unprinted: list[str] = field(default_factory=list)  # what Office would not print either
 
@@ -80,11 +85,15 @@ class _Reader:
                 self._read_text(root, links)
 
     def _read_text(self, root: Element, links: Mapping[str, tuple[str, str]]) -> None:
+        self.contents.has_fixed_pages |= _tag(root) in ("document", "sld")
         _drop_unused_headers(root)
         for kind, target in links.values():
             if kind in ("footnotes", "endnotes"):
                 self.read(target)
         self.contents.paragraphs += _paragraphs(root)
+        for box in root.iterfind(".//{*}txBody/{*}bodyPr[@wrap='none']/.."):
+            if box.find(".//{*}br") is None:
+                self.contents.unwrapped += _paragraphs(box)
         self.contents.has_equations |= root.find(".//{*}oMath") is not None
         self._follow(root, links)
 
@@ -95,11 +104,15 @@ class _Reader:
                 (self.contents.bitmaps if is_bitmap else self.contents.other_pictures).add(target)
             elif kind == "external image":
                 self.contents.linked_pictures.add(target)
+            elif kind == "chartEx":
+                self.contents.chart_kinds.add("waterfall, treemap or other recent")
             elif kind in ("slide", "header", "footer", "drawing", "chart", "diagramData"):
                 self.read(target)
 
     def _read_chart(self, root: Element) -> None:
         self.contents.paragraphs += _paragraphs(root)
+        plots = map(_tag, root.iterfind(".//{*}ser/.."))
+        self.contents.chart_kinds.update(plot.removesuffix("Chart") for plot in plots)
         series = [*root.iterfind(".//{*}ser/{*}val"), *root.iterfind(".//{*}ser/{*}yVal")]
         if any(values.find(".//{*}pt") is None for values in series):
             self.contents.charts_without_values += 1
@@ -148,6 +161,8 @@ class _Reader:
                     self.contents.paragraphs.append(value or _cell_text(cell))
                 elif not value and cell.find("{*}f") is not None:
                     self.contents.formulas_without_values += 1
+                elif cell.get("t", "n") == "n" and value not in (None, "", "0"):
+                    self.contents.numbers += 1
 
     def _leave_out(self, what: str) -> None:
         if what not in self.contents.unprinted:
@@ -180,13 +195,22 @@ def _drop_unused_headers(document: Element) -> None:
 
 
 def _paragraphs(root: Element) -> Iterator[str]:
+    """Without fields, such as page numbers, whose stored text is not what gets printed."""
+    open_fields = 0
     for paragraph in root.iter("{*}p"):
         pieces = []
         for run in paragraph.iter("{*}r"):
+            parent, *ancestors = run.iterancestors()
+            # A text box has paragraphs of its own inside a run.
+            if next(each for each in (parent, *ancestors) if _tag(each) == "p") is not paragraph:
+                continue
+            for mark in run.iterfind("{*}fldChar"):
+                open_fields += _FIELD_MARKS.get(_attribute(mark, "fldCharType"), 0)
             hiding = run.find("{*}rPr/{*}vanish")
             is_hidden = hiding is not None and _attribute(hiding, "val") not in _OFF
-            # A text box has paragraphs of its own inside a run.
-            if not is_hidden and next(run.iterancestors("{*}p")) is paragraph:
+            if is_hidden or open_fields > 0 or _tag(parent) == "fldSimple":
+                pieces.append(" ")
+            else:
                 pieces += [_run_text(item) for item in run if _tag(item) != "rPr"]
             if (following := run.getnext()) is not None and _tag(following) in ("br", "fld"):
                 pieces.append(" ")

@@ -20,7 +20,7 @@ from .contents import Contents, read_contents
 
 # Letters that a PDF gives back as they were typed. Scripts that join or reorder theirs do not.
 _WORD = re.compile(
-    r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]|[a-z\xdf-\xf6\xf8-\u024f\u0370-\u052f]+"
+    r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]|[a-z\xdf-\xf6\xf8-\u024f\u0370-\u052f]+|[0-9]+"
 )
 _MAX_SEARCHED_WORDS = 2000
 _EDGE_POINTS = 2
@@ -42,14 +42,25 @@ def describe_losses(contents: Contents, pdf: bytes, known: Sequence[str]) -> lis
     drawn, lost, notes = _look_at(pdf), list(known), []
     if words := _missing_words(contents.paragraphs, drawn.text):
         lost.insert(0, _describe_words(words, contents.paragraphs))
+    if letters := _missing_characters(contents.paragraphs, drawn.text):
+        lost.append(f"characters that no font here may have ({name_some(letters, 8)})")
+    if "###" in drawn.text and contents.numbers:
+        lost.append("numbers that show as ###, since their columns are too narrow")
+    elif 2 * len(re.findall(r"\d+", drawn.text)) < contents.numbers:
+        lost.append("most of the numbers")
     if (pictures := len(contents.bitmaps) - drawn.pictures) > 0:
         lost.append(f"pictures ({pictures})")
     if contents.linked_pictures:
         lost.append(f"pictures that are only linked ({name_some(contents.linked_pictures, 2)})")
     if lost:
         notes.append(f"Not complete. In the file, but not in what was drawn: {'; '.join(lost)}.")
-    if drawn.overflowing:
+    if drawn.overflowing and contents.has_fixed_pages:
         notes.append(f"Text runs off the edge of {describe_pages(drawn.overflowing)}.")
+    if wrapped := _wrapped(contents.unwrapped, drawn.text):
+        notes.append(
+            f'"{shorten(wrapped, 40)}" is drawn wrapped, but its box is set not to wrap: Office '
+            "shows one line, which may run off the page."
+        )
     if contents.unprinted:
         notes.append(f"Left out, as in print: {', '.join(contents.unprinted)}.")
     return notes
@@ -93,6 +104,29 @@ def _missing_words(paragraphs: Sequence[str], text: str) -> Counter[str]:
     for word in list(missing)[:_MAX_SEARCHED_WORDS]:
         missing[word] = wanted[word] - letters.count(word)
     return +missing
+
+
+def _missing_characters(paragraphs: Sequence[str], text: str) -> list[str]:
+    """Letters and symbols that are nowhere in the PDF. Each is drawn as an empty box."""
+
+    def characters(text: str) -> dict[str, None]:
+        return dict.fromkeys(unicodedata.normalize("NFKC", text).casefold())
+
+    drawn = characters(text)
+    missing = (each for each in characters("".join(paragraphs)) if each not in drawn)
+    return [it for it in missing if ord(it) > 0x24F and unicodedata.category(it) in ("Lo", "So")]
+
+
+def _wrapped(paragraphs: Sequence[str], text: str) -> str | None:
+    """The first of the paragraphs that is all there, but on no single line."""
+    if not paragraphs:
+        return None
+    lines = "\n".join("".join(_words(line)) for line in text.splitlines())
+    whole = lines.replace("\n", "")
+    for paragraph in paragraphs[:_MAX_SEARCHED_WORDS]:
+        if (letters := "".join(_words(paragraph))) not in lines and letters in whole:
+            return paragraph
+    return None
 
 
 def _describe_words(missing: Counter[str], paragraphs: Sequence[str]) -> str:
