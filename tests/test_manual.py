@@ -29,6 +29,7 @@ from tests.support.outside import PROJECT
 PAGES = [
     "README.md",
     "CONTRIBUTING.md",
+    "SECURITY.md",
     *sorted(f"docs/{path.name}" for path in PROJECT.glob("docs/*.md")),
 ]
 EXAMPLE_PROVIDERS_RATE = f"{PREFIX}WIKI_RATE"  # providers.md writes a provider of its own

@@ -1,10 +1,5 @@
 // Runs in each document before the page's scripts, in their own world.
 {
-  // WebRTC makes its own connections, and a company's policy overrides the flags that stop them.
-  for (const name of Object.getOwnPropertyNames(globalThis)) {
-    if (/^(webkit)?RTC/.test(name)) delete globalThis[name];
-  }
-
   // A closed shadow tree could not be read.
   const { attachShadow } = Element.prototype;
   Element.prototype.attachShadow = function (options) {

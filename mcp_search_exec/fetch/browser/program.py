@@ -39,7 +39,7 @@ _WINDOWS_PROGRAMS = (
 _DISABLED_FEATURES = (
     *("MediaRouter", "WebRtcHideLocalIpsWithMdns"),  # These use the local network.
     "BackForwardCache",  # A page in it would keep the next page's clock from running.
-    "IsolateSandboxedIframes",  # A frame in a process of its own would not get patches.js.
+    "IsolateSandboxedIframes",  # A frame in a process of its own would keep WebRTC.
     "MacAppCodeSignClone",  # A killed Chrome would leave a copy of itself on disk.
 )
 _FLAGS = (

@@ -62,7 +62,14 @@ async def open_tab(browser: DevTools, url: str, cookies: CookieJar) -> str:
     browser.session = (await browser.call("Target.attachToTarget", flatten=True, **tab))[
         "sessionId"
     ]
+    await _add_script(browser, "no-webrtc.js")
     return str(tab["targetId"])
+
+
+async def _add_script(browser: DevTools, name: str, world: str = "") -> None:
+    """Have it run in each new document, before the page's own scripts."""
+    script = await anyio.Path(__file__).with_name(name).read_text(encoding="utf-8")
+    await browser.call("Page.addScriptToEvaluateOnNewDocument", source=script, worldName=world)
 
 
 def _describe(cookies: CookieJar, url: str) -> Iterator[Fields]:
@@ -116,9 +123,8 @@ class _Tab:
         call = self._browser.call
         for domain in ("Page", "Inspector", "Runtime", "Network", "Fetch"):
             await call(f"{domain}.enable")
-        for name, world in (("page.js", _WORLD), ("patches.js", "")):
-            script = await anyio.Path(__file__).with_name(name).read_text(encoding="utf-8")
-            await call("Page.addScriptToEvaluateOnNewDocument", source=script, worldName=world)
+        await _add_script(self._browser, "page.js", _WORLD)
+        await _add_script(self._browser, "patches.js")
         await call(
             "Emulation.setDeviceMetricsOverride", deviceScaleFactor=1, mobile=False, **_WINDOW
         )
