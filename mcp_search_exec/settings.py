@@ -20,6 +20,7 @@ from pydantic import (
     field_validator,
 )
 
+from . import hardware
 from .errors import SettingsError
 from .paths import read_folder
 
@@ -118,6 +119,11 @@ _BaseUrl = Annotated[str, Field(pattern=r"(?i)^https?://\S+$")]
 _Seconds = Annotated[float, Field(gt=0, le=86_400)]
 
 
+def _default_memory_mb(shares: int = 2) -> int:
+    """One of so many equal shares of the machine's memory, from 1 GB to a guest's 4 GB."""
+    return min(max((hardware.memory_bytes() // shares >> 20) // 256 * 256, 1024), 4096)
+
+
 class Settings(BaseModel):
     """The configuration of a `Toolbox` or server.
 
@@ -145,8 +151,8 @@ class Settings(BaseModel):
     timeout_s: _Seconds = 30
     max_timeout_s: _Seconds = 45
     max_background_s: _Seconds = 900
-    memory_mb: int = Field(1024, ge=256, le=4096)
-    disk_mb: int = Field(256, ge=1)
+    memory_mb: int = Field(default_factory=_default_memory_mb, ge=256, le=4096)
+    disk_mb: int = Field(1024, ge=1)
     workers: int = Field(default_factory=lambda: max(4, min(8, os.cpu_count() or 2)), ge=1, le=256)
     mounts: _Folders = ()
     writable_mounts: _Folders = ()
@@ -204,6 +210,13 @@ class Settings(BaseModel):
             follower = "timeout_s" if "max_timeout_s" in self.model_fields_set else "max_timeout_s"
             leader = self.max_timeout_s if follower == "timeout_s" else self.timeout_s
             object.__setattr__(self, follower, leader)
+
+    def for_many_users(self) -> Settings:
+        """With lower defaults for the limits, since every worker may be at them at once."""
+        lower = {"memory_mb": _default_memory_mb(4 * self.workers), "disk_mb": 256}
+        return self.model_copy(
+            update={name: lower[name] for name in lower.keys() - self.model_fields_set}
+        )
 
     @field_validator("public_url")
     @classmethod

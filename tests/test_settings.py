@@ -16,7 +16,20 @@ def test_stray_quotes_and_spaces_are_dropped(typed):
 
 @pytest.mark.parametrize("typed", ["", "  ", '""', "${user_config.memory}"])
 def test_a_blank_or_a_placeholder_is_unset(typed):
-    assert Settings(env=variables(memory_mb=typed)).memory_mb == 1024
+    assert Settings(env=variables(memory_mb=typed)).memory_mb == Settings().memory_mb
+
+
+@pytest.mark.parametrize(
+    ("machine_gb", "own_mb", "shared_mb"),
+    [(0, 1024, 1024), (1, 1024, 1024), (3.8, 1792, 1024), (8, 4096, 1024), (32, 4096, 2048)],
+)
+def test_the_memory_limit_follows_the_machine(monkeypatch, machine_gb, own_mb, shared_mb):
+    monkeypatch.setattr("mcp_search_exec.hardware.memory_bytes", lambda: int(machine_gb * 2**30))
+    own, chosen = Settings(workers=4), Settings(memory_mb=300, disk_mb=900).for_many_users()
+
+    assert (own.memory_mb, own.disk_mb) == (own_mb, 1024)
+    assert (own.for_many_users().memory_mb, own.for_many_users().disk_mb) == (shared_mb, 256)
+    assert (chosen.memory_mb, chosen.disk_mb) == (300, 900)
 
 
 def test_lists_and_folders_are_read():

@@ -299,7 +299,7 @@ class Call:
         if session is None and report.files:
             self._held.push_async_callback(remove_folder, folder)
         mounts = {mount.guest_path: mount.folder for mount in self._job.mounts}
-        session_id = session and SessionId(session.name, session.origin)
+        session_id = SessionId(session.name, session.origin) if session else None
         written = Written(folder, report.files, report.incomplete, session_id, inputs, mounts)
         # The code has run, so a cancellation must not keep its turn from being recorded.
         with anyio.CancelScope(shield=True):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import secrets
 from collections.abc import Callable, Collection, Mapping
@@ -29,6 +30,7 @@ from .tool import Definition, Reply, Schema
 MAX_CODE_BYTES = 1 << 20
 MAX_STDIN_BYTES = 10 << 20
 MAX_SESSION_NAME_CHARS = 100
+_LARGE_BYTES = 100 << 20  # of input_files, for which a call gets more time without asking
 
 _SYNONYMS = {
     **dict.fromkeys(("py", "python3"), "python"),
@@ -116,6 +118,8 @@ class ExecuteCode:
         self._policy = policy
         self._keeps_files = output_dir(settings) is not None
         self._parameters = parameters(settings.timeout_s, settings.max_timeout_s)
+        was_chosen = "timeout_s" in settings.model_fields_set
+        self._large_input_timeout_s = settings.timeout_s if was_chosen else settings.max_timeout_s
         self._in_background = parameters(settings.max_background_s, settings.max_background_s)
         # Some clients check a call against the schema, so that must allow the higher limit.
         longest_s = max(settings.max_timeout_s, settings.max_background_s)
@@ -206,6 +210,9 @@ class ExecuteCode:
                 started = anyio.current_time()
                 inputs = await self._inputs.open(addresses, caller, opened)
                 request = replace(request, inputs=inputs, waited_s=anyio.current_time() - started)
+                is_large = sum(file.content.seek(0, os.SEEK_END) for file in inputs) > _LARGE_BYTES
+                if is_large and not (background or arguments.get("timeout_s")):
+                    request = replace(request, timeout_s=self._large_input_timeout_s)
             result = await self._sandbox.execute(request, clearance, caller)
         return replace(result, notes=(*result.notes, *notes))
 

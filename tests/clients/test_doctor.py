@@ -23,7 +23,7 @@ def test_a_sound_setup_runs_each_language_and_has_no_fault(user, sandbox_cache):
     assert not faults(done)
     for text in ("python ran", "javascript ran", "typescript ran", f"{sandbox_cache} holds"):
         assert text in done.stdout
-    assert "MCP_SEARCH_EXEC_MEMORY_MB = 1024 (default)" in done.stdout
+    assert "MCP_SEARCH_EXEC_DISK_MB = 1024 (default)" in done.stdout
     assert "code may install: any" in done.stdout
     assert f"wasmtime {metadata.version('wasmtime')}" in done.stdout
 

@@ -38,7 +38,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
     check_exposure(host, settings)
     guard = Guard(settings, host)
     packages = Clearance(settings, is_remote=True).packages
-    settings = settings.model_copy(update={"packages": packages})
+    settings = settings.for_many_users().model_copy(update={"packages": packages})
     if is_shared_by_a_mount(settings):
         # Whoever chose such a folder may mean to share outputs. The default one must not.
         outcome = "users can read each other's outputs" if settings.output_dir else "none are kept"
