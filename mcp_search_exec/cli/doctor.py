@@ -10,6 +10,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
 
 import anyio
@@ -25,6 +26,7 @@ from ..clients.syntax import UneditableError
 from ..errors import SettingsError, ToolError
 from ..fetch.browser.browser import describe_absence
 from ..fetch.browser.program import find_browser
+from ..fetch.ocr.data import LanguageData
 from ..folders import folder_bytes
 from ..policy.clearance import Clearance
 from ..processes.check import describe_confinement
@@ -46,6 +48,7 @@ from .entries import REFERENCE, checked_settings, try_settings
 
 _PROGRAMS = {"python": "6 * 7", "javascript": "6 * 7", "typescript": "(6 as number) * 7"}
 _ANSWER = "42"
+_NO_LIBREOFFICE = f"None that can be confined was found; {PREFIX}OFFICE can name one."
 
 
 class _Report:
@@ -95,6 +98,7 @@ def command(online: bool) -> None:
             anyio.run(_check_oauth, report, settings, online)
         if "fetch_page" in settings.tools:
             _check_browser(report, settings)
+        anyio.run(_check_documents, report, _only("fetch_page", settings))
         anyio.run(_check_confinement, report, settings)
         _check_folders(report, settings)
     _check_clients(report)
@@ -205,6 +209,34 @@ def _check_browser(report: _Report, settings: Settings) -> None:
     else:
         say = report.fault if isinstance(settings.browser, Path) else report.info
         say(describe_absence(settings.browser or "auto"))
+
+
+async def _check_documents(report: _Report, settings: Settings) -> None:
+    report.heading("Office files and scans")
+    with report.checking():
+        async with open_services(settings) as services:
+            libreoffice, fault = await services.converter.engine()
+        if libreoffice:
+            report.ok(f"Office files are drawn by LibreOffice, in {libreoffice.folder}")
+        elif find_spec("office2pdf"):
+            report.ok("docx, pptx and xlsx files are drawn by the built-in engine")
+        else:
+            report.info("the built-in engine for Office files has no build for this machine")
+        if not libreoffice:
+            absence = (
+                f"{PREFIX}OFFICE is builtin." if settings.office == "builtin" else _NO_LIBREOFFICE
+            )
+            report.info(f"LibreOffice, which adds the old formats, is not used. {fault or absence}")
+    with report.checking():
+        data = LanguageData(settings)
+        if models := data.at_hand():
+            report.ok(f"scans are recognised as {models.languages}, with {models.folder}")
+        elif isinstance(settings.ocr_data, Path):
+            report.ok(f"scans are recognised as {(await data.get()).languages}")
+        elif data.folders:
+            report.info(f"the data for {'+'.join(data.languages)} is downloaded at the first scan")
+        else:
+            report.info(f"scans are not recognised, because {PREFIX}OCR_DATA is off")
 
 
 async def _check_confinement(report: _Report, settings: Settings) -> None:
