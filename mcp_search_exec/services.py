@@ -40,7 +40,9 @@ from .tools.execute_code import ExecuteCode
 from .tools.fetch_page import FetchPage
 from .tools.page_content import add_content
 from .tools.page_files import PageFiles
-from .tools.panel import Panel
+from .tools.panel.previews import Previews
+from .tools.panel.requests import Panel
+from .tools.panel.uploads import Uploads
 from .tools.show_files import ShowFiles
 from .tools.tool import Definition, Refusal, Reply, Tool
 from .tools.web_search import WebSearch
@@ -163,8 +165,9 @@ async def _build(
         tools["execute_code"] = execute_code
         if outputs.root:
             shown = ShownFiles(outputs, inputs)
-            panel = Panel(shown, outputs, fetcher.own_files.extractors.preview, execute_code)
-            show_files = ShowFiles(shown, owned.enter_context(closing(panel)))
+            uploads = owned.enter_context(closing(Uploads(outputs, execute_code)))
+            previews = Previews(fetcher.own_files.extractors, converter)
+            show_files = ShowFiles(shown, Panel(shown, previews, uploads), uploads)
     return Services(tools, cache, stores.pacer, outputs, converter, searcher, sandbox, show_files)
 
 

@@ -1,7 +1,9 @@
 """MCP on standard input and output: the SDK's transport, over files of our own.
 
-With its default files, the transport makes three trips to a thread for each call, ignores signals
-while it reads, drops malformed lines without an answer, and lets a late `print` reach the client.
+With its default files, the transport makes three trips to a thread for each call. It also fails
+these cases in tests/server: it ignores signals while it reads, leaves bad JSON and batches
+unanswered, refuses a request with half an emoji, has no limit on a line, refuses `initialize` after
+a probe, and lets a late `print` reach the client.
 """
 
 from __future__ import annotations

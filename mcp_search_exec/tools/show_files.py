@@ -1,4 +1,7 @@
-"""The `show_files` tool, for clients that can open its panel (server/app)."""
+"""The `show_files` tool, for clients that can open its panel (server/app).
+
+The panel reads the reply too (server/app/reply.js): the files, the session, and what is not shown.
+"""
 
 from __future__ import annotations
 
@@ -6,9 +9,11 @@ from collections.abc import Mapping
 
 from ..caller import Caller
 from ..errors import InputError
+from ..text import describe_size, shorten
 from ..userfiles.shown import ShownFiles
 from .arguments import read_addresses, read_arguments
-from .panel import Panel
+from .panel.requests import Panel
+from .panel.uploads import Uploads, new_session, quoted, read_session
 from .tool import Definition, Reply, Schema
 
 MAX_FILES = 20
@@ -17,7 +22,7 @@ _PARAMETERS: Schema = {
     "type": "object",
     "properties": {
         "files": {"type": "array", "items": {"type": "string"}, "description": "Paths or links."},
-        "session": {"type": "string", "description": "Where dropped files go."},
+        "session": {"type": "string", "description": "Has them, and gets dropped files."},
     },
 }
 _FALLBACK = "If they cannot see the panel, "
@@ -29,15 +34,16 @@ class ShowFiles:
         "show_files",
         "Show files",
         "Show the user files that code saved (charts, PDFs, tables), with download buttons. "
-        "They can also drop their own files there; give no files to ask for one.",
+        "They can also drop their own files there; give no files to ask for one, or to list those.",
         _PARAMETERS,
         read_only=True,
         open_world=False,
     )
 
-    def __init__(self, files: ShownFiles, panel: Panel) -> None:
+    def __init__(self, files: ShownFiles, panel: Panel, uploads: Uploads) -> None:
         self._files = files
         self._panel = panel
+        self._uploads = uploads
 
     async def call(self, arguments: Mapping[str, object], caller: Caller) -> Reply:
         if "panel" in arguments:
@@ -46,32 +52,48 @@ class ShowFiles:
         given = read_addresses("files", arguments.get("files"))
         if len(given) > MAX_FILES:
             raise InputError(f"files takes {MAX_FILES} files at most. Zip them, or call again.")
+        session = read_session(values.get("session", ""))
         found, failures = [], []
-        for item in given:
+        for item in map(str, given):
             try:
-                found.append(await self._files.find(str(item), values.get("session"), caller))
+                found.append(await self._files.find(item, session, caller))
             except InputError as error:
-                failures.append(" ".join(str(error).split()))
-        if failures and not found:
-            raise InputError("\n".join(failures))
-        notes = [*(f"Not shown: {failure}" for failure in failures), *notes]
-        return Reply(_render(list(dict.fromkeys(found)), notes, caller))
+                reason = " ".join(str(error).split())
+                failures.append(f"Not shown: {quoted(shorten(item, 300))}. {reason}")
+        session = session or new_session()
+        lines = [
+            *(_shown(list(dict.fromkeys(found)), caller) if given else _asking(caller)),
+            f"Files that the user drops go to /work in execute_code's session {quoted(session)}.",
+            *await self._earlier_uploads(session, caller),
+        ]
+        if notes := [*failures, *notes]:
+            lines += ["", "notes:", *notes]
+        return Reply("\n".join(lines), is_error=bool(failures and not found))
+
+    async def _earlier_uploads(self, session: str, caller: Caller) -> list[str]:
+        """Some clients never pass on the panel's own message about an upload."""
+        uploads = (await self._uploads.earlier(session, caller))["uploads"]
+        listed = (
+            f"{quoted(each['name'])} ({describe_size(each['size'])}, {each['age']})"
+            for each in uploads
+        )
+        return [f"Uploaded so far, to name in input_files: {', '.join(listed)}."] if uploads else []
 
 
-def _render(addresses: list[str], notes: list[str], caller: Caller) -> str:
-    """The panel reads its files from the lines that start with a dash."""
-    is_local = caller.origin is None
-    if addresses:
-        lines = [
-            f"The panel shows the user these files. {_FALLBACK}give them the "
-            + ("paths:" if is_local else "links:"),
-            *(f"- {address}" for address in addresses),
-        ]
-    else:
-        lines = [
-            "The panel is open. Ask the user to drop their file on it and then write to you; you "
-            f"will be told its name and session. {_FALLBACK}"
-            + ("ask for the file's full path" if is_local else "ask for a link to the file")
-            + ", for execute_code's input_files."
-        ]
-    return "\n".join([*lines, *(["", "notes:", *notes] if notes else [])])
+def _shown(addresses: list[str], caller: Caller) -> list[str]:
+    if not addresses:
+        return ["The panel shows none of these files."]
+    kind = "paths" if caller.origin is None else "links"
+    return [
+        f"The panel shows the user these files. {_FALLBACK}give them the {kind}:",
+        *(f"- {address}" for address in addresses),
+    ]
+
+
+def _asking(caller: Caller) -> list[str]:
+    instead = "the file's full path" if caller.origin is None else "a link to the file"
+    return [
+        "The panel is open. Ask the user to drop their file on it and then write to you. If you "
+        f"are not told its name, list /work in the session below. {_FALLBACK}ask for {instead}, "
+        "for input_files."
+    ]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import unicodedata
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
@@ -20,8 +19,10 @@ from ..paths import spellings, unquoted
 from ..settings import PREFIX
 from ..text import describe_size, shorten
 from .links import is_link
-from .names import plain_name
+from .names import as_typed, plain_name
 from .outputs import Outputs, owner_of
+from .retention import Output
+from .uploads import describe_age, is_recent, upload_named
 
 MAX_FILES = 50
 _WITHIN_S = 40  # leaves the code a little of the call's time
@@ -120,7 +121,29 @@ class Inputs:
             return OwnOutput(name)
         if _URL.match(address):
             return address
+        if upload := await upload_named(self._outputs, caller, address):
+            return await self._upload_or_namesake(upload, address, caller)
         return await anyio.to_thread.run_sync(self.find_on_host, address, caller)
+
+    async def _upload_or_namesake(self, upload: Output, typed: str, caller: Caller) -> _Source:
+        """A bare name may also be relative to a mount."""
+        mounted = None
+        with suppress(InputError):
+            mounted = await anyio.to_thread.run_sync(self.find_on_host, typed, caller)
+        if is_recent(upload) and not mounted:
+            return OwnOutput(upload.name)
+        if mounted and not is_recent(upload):
+            return mounted
+        address = await self._outputs.address(caller, upload.name)
+        if mounted:
+            raise InputError(
+                f"{_quote(typed)} is both an upload and a file in a mount. Pass its path under "
+                f"/mnt, or for the upload {address}"
+            )
+        raise InputError(
+            f"{_quote(typed)} was uploaded {describe_age(upload)}, so it may not be the file that "
+            f"the user means now. If it is, pass {address}"
+        )
 
     def find_on_host(self, typed: str, caller: Caller) -> HostFile | OwnOutput:
         variables = {name: os.environ.get(name, "") for name in _FOLDER_VARIABLES}
@@ -204,7 +227,7 @@ def _as_on_disk(path: Path) -> Path:
 
 
 def _look(path: Path) -> str:
-    return re.sub(r"\s", " ", unicodedata.normalize("NFC", path.name)).replace("\u2019", "'")
+    return as_typed(path.name).replace("\u2019", "'")
 
 
 def _exists(source: HostFile | OwnOutput) -> bool:

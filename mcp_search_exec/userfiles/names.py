@@ -31,6 +31,16 @@ def plain_name(name: str, platform: str = sys.platform) -> str:
     return encoded.decode("utf-8", "ignore") if name.strip(". ") else "file"
 
 
+def as_typed(name: str) -> str:
+    """With accents and spaces as a keyboard gives them. macOS names files with other ones."""
+    return re.sub(r"\s", " ", unicodedata.normalize("NFC", name))
+
+
+def upload_name(name: str) -> str:
+    """The name under which an upload is kept, and found again."""
+    return inert(plain_name(as_typed(name)))
+
+
 def inert(path: str) -> str:
     """A relative path without the names that make programs run things: `.git` becomes `_git`."""
     *folders, name = map(_unhide, path.split("/"))

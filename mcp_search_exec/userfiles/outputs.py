@@ -25,7 +25,7 @@ from ..text import describe_size, name_some, shorten
 from . import retention
 from .links import LIFE_S, Link, resource_name, resource_uri
 from .manifest import Entry, Manifest, copy_with_checksum
-from .names import inert, plain_name
+from .names import upload_name
 from .retention import CALL_FOLDER, Output, SessionId
 
 REMOTE_USERS = "users"
@@ -199,8 +199,7 @@ class Outputs:
         owner, name = owner_of(caller), f"{call}/removed-outputs.txt"
         entry = await anyio.to_thread.run_sync(self.save, owner, name, text, "(server)")
         await self.publish(owner, [entry])
-        path = self.folder(owner) / entry.output.name
-        return (await self.links(caller, [path]))[0] if owner else str(path)
+        return await self.address(caller, entry.output.name)
 
     async def upload(self, caller: Caller, name: str, source: BinaryIO) -> str:
         """Keep a file that a user sent. Gives its link, or without HTTP its resource's URI."""
@@ -209,15 +208,18 @@ class Outputs:
                 "This server takes no uploads, because every user could read them: "
                 f"{PREFIX}OUTPUT_DIR overlaps a mount. Set it to a folder outside the mounts."
             )
-        owner, name = owner_of(caller), f"{retention.new_call_name()}/{inert(plain_name(name))}"
+        owner, name = owner_of(caller), f"{retention.new_call_name()}/{upload_name(name)}"
         entry = await anyio.to_thread.run_sync(self.save, owner, name, source)
         await self.publish(owner, [entry])
         # The answer is a bare link, so the user's next call is told.
         if notes := await self.keep_within_quota(caller, entry.output.call):
             self.untold[owner] = [*self.untold.get(owner, ()), *notes][-_MAX_UNTOLD_NOTES:]
-        if caller.origin is None:
-            return resource_uri(name)
-        return (await self.links(caller, [self.folder(owner) / name]))[0]
+        return resource_uri(name) if caller.origin is None else await self.address(caller, name)
+
+    async def address(self, caller: Caller, name: str) -> str:
+        """Where the caller finds one of their outputs: its path, or over HTTP its link."""
+        path = self.folder(owner_of(caller)) / name
+        return str(path) if caller.origin is None else (await self.links(caller, [path]))[0]
 
     async def links(self, caller: Caller, saved: Sequence[Path]) -> list[str]:
         """Signed links, for a caller over HTTP."""

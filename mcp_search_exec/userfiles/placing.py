@@ -16,6 +16,7 @@ from ..settings import PREFIX
 from ..text import describe_size
 from .inputs import Input
 
+REPLACING = ", replacing the old one"
 _NAMED = 10
 _CHUNK_BYTES = 1 << 20
 
@@ -61,7 +62,7 @@ def place(inputs: Sequence[Input], folder: Path, disk_bytes: int, placed: dict[s
                     file.content.seek(0)
                     shutil.copyfileobj(file.content, copy, _CHUNK_BYTES)
             placed[name] = same or new[name]
-            remark = ", already there" if same else ", replacing the old one" * (name in old)
+            remark = ", already there" if same else REPLACING * (name in old)
             described.append(f"/work/{name} ({describe_size(new[name].size)}{remark})")
     except OSError as error:
         raise InputError(

@@ -2,25 +2,42 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import BinaryIO
 
 import anyio
 
 from ..caller import Caller
 from ..errors import InputError
-from ..folders import open_within
+from ..folders import open_within, version_of
 from ..paths import unquoted
-from ..text import shorten
 from .inputs import HostFile, Inputs, OwnOutput
+from .names import as_typed
 from .outputs import Outputs, owner_of
 from .retention import Output
 
 # An older file of the same name may be from another chat, and would pass for the one meant.
 _RECENT_S = 600
+
+
+@dataclass(frozen=True)
+class Shown:
+    name: str
+    content: BinaryIO
+    can_change: bool
+
+    @property
+    def size(self) -> int:
+        return os.fstat(self.content.fileno()).st_size
+
+    @property
+    def version(self) -> str:
+        """Differs once the file has changed."""
+        return str(version_of(os.fstat(self.content.fileno()))) if self.can_change else "final"
 
 
 class ShownFiles:
@@ -30,32 +47,49 @@ class ShownFiles:
 
     async def find(self, typed: str, session: str | None, caller: Caller) -> str:
         """The file's full path or link. An output may also be named as the code named it."""
-        typed, owner = unquoted(typed), owner_of(caller)
-        path = typed.removeprefix("/work/").removeprefix("./").removeprefix("/")
-        namesakes = await self._outputs.named(owner, path)
-        held = await self._outputs.in_session(owner, session, path) if session else None
-        source: HostFile | OwnOutput
-        if meant := held or _recent(namesakes):
-            source = OwnOutput(meant.name)
-        elif found := await self._locate(typed, caller):
-            source = found
-        elif namesakes:
-            older = await self._address(OwnOutput(namesakes[0].name), caller)
-            raise InputError(f"{typed} was not written lately. For the older file, pass {older}")
-        else:
-            raise _unknown(typed)
+        source = await self._meant(unquoted(typed), session, caller)
         (await self._open(source, caller)).close()
         if isinstance(source, OwnOutput):
-            return await self._address(source, caller)
-        return str(source.folder / source.relative) if caller.origin is None else typed
+            return await self._outputs.address(caller, source.name)
+        return str(source.folder / source.relative) if caller.origin is None else unquoted(typed)
 
     @asynccontextmanager
-    async def opened(self, address: str, caller: Caller) -> AsyncIterator[tuple[str, BinaryIO]]:
-        """The name and content of a file at an address that `find` gave."""
-        if not (source := await self._locate(address, caller)):
-            raise InputError("The file is no longer there.")
-        with await self._open(source, caller) as file:
-            yield source.name.rpartition("/")[2], file
+    async def opened(self, address: str, caller: Caller) -> AsyncIterator[Shown]:
+        """The file at an address that `find` gave. Errors are worded for the user."""
+        try:
+            source = await self._locate(address, caller)
+            file = source and await self._open(source, caller)
+        except InputError:
+            source = file = None
+        if not (source and file):
+            raise InputError(
+                "The file can no longer be opened. Ask the assistant to show it again."
+            )
+        # Over HTTP nobody edits an output, and each replica has a copy with times of its own.
+        can_change = isinstance(source, HostFile) or caller.origin is None
+        with file:
+            yield Shown(source.name.rpartition("/")[2], file, can_change)
+
+    async def _meant(self, typed: str, session: str | None, caller: Caller) -> HostFile | OwnOutput:
+        owner = owner_of(caller)
+        path = typed.removeprefix("/work/").removeprefix("./").removeprefix("/")
+        namesakes: list[Output] = []
+        for spelling in dict.fromkeys((path, as_typed(path))):
+            if session and (held := await self._outputs.in_session(owner, session, spelling)):
+                return OwnOutput(held.name)
+            namesakes = namesakes or await self._outputs.named(owner, spelling)
+        if not session and namesakes and namesakes[0].modified > time.time() - _RECENT_S:
+            return OwnOutput(namesakes[0].name)
+        if found := await self._locate(typed, caller):
+            return found
+        if not namesakes:
+            raise InputError(
+                "It is not a file that code wrote, nor one in a mount. Pass a path or link from a "
+                "reply of execute_code. Save a chart first, as with plt.savefig."
+            )
+        other = await self._outputs.address(caller, namesakes[0].name)
+        lack = "That session has no such file" if session else "It was not written lately"
+        raise InputError(f"{lack}. For the last file of this name, pass {other}")
 
     async def _locate(self, typed: str, caller: Caller) -> HostFile | OwnOutput | None:
         if name := await self._outputs.name_of(caller, typed):
@@ -72,21 +106,4 @@ class ShownFiles:
         try:
             return await anyio.to_thread.run_sync(open_within, source.folder, source.relative)
         except OSError as error:
-            raise InputError(f"{source.name} cannot be read: {error.strerror}.") from None
-
-    async def _address(self, output: OwnOutput, caller: Caller) -> str:
-        path = self._outputs.folder(owner_of(caller)) / output.name
-        if caller.origin is None:
-            return str(path)
-        return (await self._outputs.links(caller, [path]))[0]
-
-
-def _recent(namesakes: list[Output]) -> Output | None:
-    return next((each for each in namesakes if each.modified > time.time() - _RECENT_S), None)
-
-
-def _unknown(typed: str) -> InputError:
-    return InputError(
-        f'"{shorten(typed, 300)}" is not a file that code wrote, nor one in a mount. Pass a path '
-        "or link from a reply of execute_code. Save a chart first, as with plt.savefig."
-    )
+            raise InputError(f"It cannot be read: {error.strerror}.") from None

@@ -7,6 +7,7 @@ import random
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+import anyio
 import pytest
 from playwright.async_api import async_playwright, expect
 
@@ -59,10 +60,14 @@ async def server(isolated_environment, tmp_path_factory):
 def show(browser, host_script, server):
     """Calls show_files as a chat client would, and gives the client's page and the panel in it."""
 
+    closed = anyio.Event()
+
     def as_json(result):
         return result.model_dump(mode="json", by_alias=True, exclude_none=True)
 
     async def call_tool(call):
+        if call["arguments"].get("panel") == "preview" and "stuck" in call["arguments"]["file"]:
+            await closed.wait()
         return as_json(await server.client.call_tool(call["name"], call["arguments"]))
 
     @asynccontextmanager
@@ -83,6 +88,7 @@ def show(browser, host_script, server):
             panel = page.frame_locator("iframe")
             await expect(panel.locator("#drop")).to_be_enabled()
             yield page, panel
+            closed.set()
             assert not faults
 
     return show
@@ -157,3 +163,41 @@ async def test_a_client_that_can_do_less_gets_a_link_and_a_message(show):
         assert (await heard(page, "link"))["url"].endswith("/chart.png")
         await panel.locator("#drop").evaluate(DROP, ["a.txt", "text"])
         assert 'session "files-' in (await heard(page, "message"))["content"][0]["text"]
+
+
+async def test_a_slow_preview_holds_up_neither_downloads_nor_other_cards(show, server):
+    await server.python("open('stuck.txt', 'w').write('slow')", session="s")
+    async with show(files=["stuck.txt", "sales.csv", "absent.pdf"], session="s") as (page, panel):
+        await expect(panel.get_by_text("First 20 of 120 rows")).to_be_visible()
+        await panel.get_by_role("button", name="Download stuck.txt").click()
+        [content] = (await heard(page, "download"))["contents"]
+        absent = panel.locator(".card", has_text="absent.pdf")
+        await expect(absent).to_contain_text("This file was not found.")
+    assert base64.b64decode(content["resource"]["blob"]) == b"slow"
+
+
+async def test_a_dropped_file_takes_its_namesakes_card_and_is_listed_on_reopening(show, server):
+    await server.python("open('list.txt', 'w').write('wrong')", session="fix")
+    async with show(files=["list.txt"], session="fix") as (_, panel):
+        await expect(panel.locator("pre")).to_have_text("wrong")
+        await panel.locator("#drop").evaluate(DROP, ["list.txt", "right"])
+        await expect(panel.get_by_text("replacing the earlier file")).to_be_visible()
+        await expect(panel.locator("pre")).to_have_text("right")
+    async with show(session="fix") as (_, panel):
+        await expect(panel.get_by_role("listitem").filter(has_text="list.txt")).to_be_visible()
+
+
+async def test_at_360_pixels_nothing_is_cut_and_a_page_can_be_enlarged(show, server):
+    name = "quarterly_revenue_by_region_and_product_line_final_v2.csv"
+    await server.python(
+        f"open({name!r}, 'w').write('note,n\\n' + 'word ' * 60 + ',1')", session="s"
+    )
+    async with show(files=[name, "report.pdf"], session="s", width=360) as (page, panel):
+        await expect(panel.get_by_role("cell").first).to_have_text("word " * 60)
+        await panel.get_by_role("button", name="Enlarge").press("Enter")
+        await page.keyboard.press("ArrowRight")
+        stage = panel.get_by_role("region", name="Pages of report.pdf")
+        await expect(stage).not_to_have_js_property("scrollLeft", 0)
+        await expect(stage.locator("img")).to_have_js_property("clientWidth", 900)
+        cut = "all => all.filter(it => it.scrollWidth > it.clientWidth).map(it => it.textContent)"
+        assert not await panel.locator("html, h2, th, td").evaluate_all(cut)

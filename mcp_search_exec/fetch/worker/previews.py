@@ -18,7 +18,7 @@ from .readers.separated import read_rows
 from .readers.source import Source
 
 _ROWS, _COLUMNS, _TABLES = 21, 30, 10
-_CELL_CHARS = 80
+_CELL_CHARS = 1000
 _TEXT_CHARS = 4000
 _PARQUET_MARK = b"PAR1"
 
@@ -37,7 +37,8 @@ def preview(body: bytes, name: str, is_whole: bool, page: int) -> Preview:
     if source.kind in ("zip", "ole") and (shown := _workbook(body)):
         return shown
     if source.kind == "picture":
-        return Preview(picture=readers.read(source).images[0])
+        picture = readers.read(source)
+        return Preview(picture=picture.images[0], note=_joined(*picture.notes[:1]))
     is_source = source.kind in TEXT_KINDS and source.kind != "rtf"
     text = (readers.text.read if is_source else readers.read)(source).text
     is_cut = len(text) > _TEXT_CHARS or not is_whole

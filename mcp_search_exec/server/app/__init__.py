@@ -17,7 +17,15 @@ URI_PREFIX = f"ui://{APP_NAME}/"
 # Clients cache the page by its address. An old chat asks for an old one, and gets today's page.
 PAGE_URI = f"{URI_PREFIX}{VERSION}/panel.html"
 TOOL_META = {"ui": {"resourceUri": PAGE_URI}}
-_SCRIPTS = ("host.js", "elements.js", "previews.js", "files.js", "uploads.js", "main.js")
+_SCRIPTS = (
+    "host.js",
+    "elements.js",
+    "previews.js",
+    "files.js",
+    "uploads.js",
+    "reply.js",
+    "main.js",
+)
 
 
 def page_resource() -> types.Resource:

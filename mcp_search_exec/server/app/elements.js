@@ -30,7 +30,7 @@ export function heading(name, kind, detail, control) {
     extension.toUpperCase(),
   );
   badge.dataset.kind = kind;
-  const title = element("h2", { title: name }, name);
+  const title = element("h2", {}, name);
   return element(
     "div",
     { className: "heading" },

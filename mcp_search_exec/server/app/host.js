@@ -28,12 +28,20 @@ export function textOf(result) {
   return result.content?.find((block) => block.type === "text")?.text ?? "";
 }
 
-/** One of the requests in tools/panel.py. */
+/** One of the requests in tools/panel/requests.py. */
 export async function askServer(action, details) {
+  const answer = JSON.parse(await callServer(action, details));
+  if (!answer.parts) return answer;
+  // It was too long for one message.
+  const parts = answer.parts.map((offset) => callServer("part", { ticket: answer.ticket, offset }));
+  return JSON.parse((await Promise.all(parts)).join(""));
+}
+
+async function callServer(action, details) {
   const call = { name: "show_files", arguments: { panel: action, ...details } };
   const result = await request("tools/call", call);
   if (result.isError) throw new Error(textOf(result));
-  return JSON.parse(textOf(result));
+  return textOf(result);
 }
 
 function receive({ source, data: message }) {

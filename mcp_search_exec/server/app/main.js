@@ -1,9 +1,11 @@
-import { showFiles } from "./files.js";
+import { Cards } from "./files.js";
 import { connect, listen, textOf } from "./host.js";
+import { readReply } from "./reply.js";
 import { Uploads } from "./uploads.js";
 
 const byId = (id) => document.getElementById(id);
-const uploads = new Uploads(byId("uploads"));
+const cards = new Cards(byId("files"));
+const uploads = new Uploads(byId("uploads"), (name, address) => cards.replace(name, address));
 
 function showProblem(text) {
   Object.assign(byId("problem"), { textContent: text, hidden: false });
@@ -31,8 +33,11 @@ listen("tool-input", (call) => {
 });
 listen("tool-cancelled", () => showProblem("The call was cancelled, so no files are shown."));
 listen("tool-result", (result) => {
-  if (result.isError) return showProblem(textOf(result));
-  // The reply lists each file's path or link on a line that starts with a dash.
-  showFiles(byId("files"), textOf(result).match(/(?<=^- ).+/gm) ?? []);
+  const { addresses, missing, session } = readReply(textOf(result));
+  if (!session) return showProblem("The files could not be shown. Ask the assistant to try again.");
+  uploads.session = session;
+  cards.show(addresses, missing);
+  // Beside files, uploads from other chats would only be in the way.
+  uploads.listEarlier({ onlyOfSession: addresses.length + missing.length > 0 });
 });
 connect().then(acceptFiles, (error) => showProblem(error.message));

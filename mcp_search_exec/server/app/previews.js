@@ -1,4 +1,4 @@
-// Shows what is in a file: a picture, a PDF's pages, the first rows of tables, or text.
+// Shows what is in a file: a picture, a document's pages, the first rows of tables, or text.
 
 import { counted, element, icon } from "./elements.js";
 
@@ -14,21 +14,31 @@ function scroller(label, ...children) {
   return element("div", properties, ...children);
 }
 
-function stageFor(picture) {
-  return element("div", { className: "stage" }, picture);
+/** A picture, and a button that makes it large enough to read and lets the arrow keys move it. */
+function stageFor(picture, name) {
+  const stage = element("div", { className: "stage", role: "region", ariaLabel: name }, picture);
+  const enlarge = element("button", { ariaPressed: "false" }, "Enlarge");
+  enlarge.onclick = () => {
+    const isEnlarged = stage.classList.toggle("enlarged");
+    enlarge.ariaPressed = isEnlarged;
+    stage.tabIndex = isEnlarged ? 0 : -1;
+    if (isEnlarged) stage.focus();
+  };
+  return [stage, enlarge];
 }
 
 function pictureView(file) {
-  return [stageFor(element("img", { src: file.picture, alt: file.name }))];
+  const picture = element("img", { src: file.picture, alt: file.name });
+  const [stage, enlarge] = stageFor(picture, `Picture ${file.name}`);
+  return [stage, footer(element("span", {}), enlarge)];
 }
 
 function pagesView(file, loadPage) {
   const picture = element("img", {});
-  const stage = stageFor(picture);
+  const [stage, enlarge] = stageFor(picture, `Pages of ${file.name}`);
   const position = element("span", { role: "status" });
   const back = element("button", { ariaLabel: "Previous page" }, icon("previous"));
   const forward = element("button", { ariaLabel: "Next page" }, icon("next"));
-  const enlarge = element("button", { ariaPressed: "false" }, "Full width");
   let wanted = 1;
 
   function show(source) {
@@ -52,9 +62,6 @@ function pagesView(file, loadPage) {
 
   back.onclick = () => turnTo(wanted - 1);
   forward.onclick = () => turnTo(wanted + 1);
-  enlarge.onclick = () => {
-    enlarge.ariaPressed = stage.classList.toggle("enlarged");
-  };
   show(file.picture);
   return [stage, footer(...(file.pages > 1 ? [back, position, forward] : [position]), enlarge)];
 }
@@ -62,8 +69,8 @@ function pagesView(file, loadPage) {
 function tableOf({ rows: [header = [], ...body] }) {
   const isNumeric = header.map((_, at) => body.every((row) => !row[at] || NUMBER.test(row[at])));
   const line = (tag, cells) => {
-    const properties = (text, at) => ({ className: isNumeric[at] ? "number" : "", title: text });
-    return element("tr", {}, ...cells.map((text, at) => element(tag, properties(text, at), text)));
+    const properties = (at) => ({ className: isNumeric[at] ? "number" : "", dir: "auto" });
+    return element("tr", {}, ...cells.map((text, at) => element(tag, properties(at), text)));
   };
   const lines = body.map((cells) => line("td", cells));
   const head = element("thead", {}, line("th", header));

@@ -16,14 +16,27 @@ function asBase64(blob) {
 }
 
 export class Uploads {
-  /** If the assistant named none, the server chooses one at the first upload. */
+  /** Where files go. The server chooses one if the assistant named none. */
   session;
   #list;
+  #onReplaced;
   #news = [];
   #queue = Promise.resolve();
 
-  constructor(list) {
+  constructor(list, onReplaced) {
     this.#list = list;
+    this.#onReplaced = onReplaced;
+  }
+
+  /** A client draws the panel afresh whenever its chat is opened. */
+  async listEarlier({ onlyOfSession }) {
+    const asking = askServer("uploads", { session: this.session });
+    const { uploads } = await asking.catch(() => ({ uploads: [] }));
+    for (const { name, size, age, in_session: inSession } of uploads) {
+      if (onlyOfSession && !inSession) continue;
+      const detail = element("p", { className: "detail" }, `${describeSize(size)} · Added ${age}`);
+      this.#list.prepend(element("li", { className: "card" }, heading(name, "other", detail, "")));
+    }
   }
 
   add(files) {
@@ -35,14 +48,14 @@ export class Uploads {
       this.#queue = this.#queue
         .then(() => this.#send(file, progress))
         .then(
-          async (news) => say(detail, ...(await this.#tell(news))),
+          async (outcome) => say(detail, ...(await this.#tell(outcome))),
           (error) => say(detail, `Not added. ${error.message}`, "failed"),
         )
         .finally(() => progress.remove());
     }
   }
 
-  /** Gives the news for the assistant. */
+  /** Gives what became of the file. */
   async #send(file, progress) {
     const { name, size } = file;
     let answer = {};
@@ -53,11 +66,12 @@ export class Uploads {
       progress.value = Math.min(1, (offset + PIECE_BYTES) / (size || 1));
     }
     this.session = answer.session;
-    return answer.news;
+    if (answer.replaced) this.#onReplaced(answer.name, answer.address);
+    return answer;
   }
 
   /** Gives what to tell the user, and its tone. */
-  async #tell(news) {
+  async #tell({ name, news, placed, replaced }) {
     this.#news.push(news);
     const asContent = (text) => [{ type: "text", text }];
     let answer = { isError: true };
@@ -70,7 +84,9 @@ export class Uploads {
       const message = { role: "user", content: asContent(news) };
       answer = await request("ui/message", message).catch(() => answer);
     }
-    if (answer.isError) return [`Added, but paste this into the chat: ${news}`];
-    return ["Added. You can ask about it in the chat.", "done"];
+    const added = replaced ? "Added, replacing the earlier file of this name." : "Added.";
+    if (!placed) return [`Kept, but not yet in the assistant's workspace. Ask it to use ${name}.`];
+    if (answer.isError) return [`${added} Tell the assistant that you added ${name}.`, "done"];
+    return [`${added} You can ask about it in the chat.`, "done"];
   }
 }

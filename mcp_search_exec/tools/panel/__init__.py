@@ -1,0 +1,1 @@
+"""The server's side of the files panel. Its messages are for the user, and no model sees them."""
