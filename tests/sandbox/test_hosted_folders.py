@@ -33,3 +33,11 @@ async def test_a_mount_of_the_same_name_comes_first(tmp_path):
     [fs.readdirSync("/mnt/data"), fs.readdirSync(".")].join()"""
     execution = await execute(code, "javascript", mounts=str(data), output_dir="off")
     assert execution.result == "mine.txt,made.txt"
+
+
+async def test_an_output_that_replaces_an_upload_of_its_name_is_pointed_out():
+    code = """
+with open("/mnt/user-data/uploads/a.csv", "w") as file: file.write("1")
+open("/mnt/user-data/outputs/%s", "w").close()"""
+    assert "/work/a.csv in one replaced it" in str((await execute(code % "a.csv")).notes)
+    assert "replaced" not in str((await execute(code % "b.csv")).notes)

@@ -33,6 +33,11 @@ def final_report(
         "access to it is denied. Ask the user to check it."
         for mount in machine.files.missed_mounts
     ]
+    notes += [
+        f"The uploads and outputs folders both mean /work here, so writing {path} in one replaced "
+        "it in the other. Give a result a name of its own."
+        for path in machine.files.written_under_two_names[:1]
+    ]
     if machine.files.refused_name:
         notes.append(WINDOWS_RULE)
     guests_notes = [note for note in outcome.notes if note not in notes]

@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 from ...protocol.messages import Mount
 
 _SEPARATORS = r"[\\/]+"
+_MAX_REMEMBERED = 10_000
 # Models learn these from hosted interpreters. Each means /work.
 HOSTED_FOLDERS = ("/mnt/data", "/mnt/user-data/uploads", "/mnt/user-data/outputs", "/home/claude")
 
@@ -23,6 +24,7 @@ class HostPaths:
             for at in sorted(spelt, key=len, reverse=True)  # A mount may lie inside another.
             if at and not any(f"{root}/".startswith(at.rstrip("/") + "/") for root in roots)
         ]
+        self.reached_through: dict[str, set[str]] = {}  # the hosted folders that led to each path
         self._hosted = tuple(
             f"{at}/" for at in HOSTED_FOLDERS if not f"{at}/".startswith(self._guest_paths)
         )
@@ -37,7 +39,9 @@ class HostPaths:
                 return path if f"{path}/".startswith(self._guest_paths) else guest_path + rest
         if (folder := f"{path}/").startswith(self._hosted):
             hosted = next(filter(folder.startswith, self._hosted))
-            return f"/work/{folder.removeprefix(hosted)}".rstrip("/")
+            path = f"/work/{folder.removeprefix(hosted)}".rstrip("/")
+            if len(self.reached_through) < _MAX_REMEMBERED:
+                self.reached_through.setdefault(path, set()).add(hosted)
         return path
 
 

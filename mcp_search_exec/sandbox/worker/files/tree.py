@@ -106,6 +106,12 @@ class Tree:
         """Those that this call tried to use while they were unavailable."""
         return [root for root, folder in self._mounts.items() if folder.was_missed]
 
+    @property
+    def written_under_two_names(self) -> list[str]:
+        """The program takes each of these for two files, such as an upload and an output."""
+        reached = self._host_paths.reached_through
+        return [path for path in reached if len(reached[path]) > 1 and path in self.written]
+
     def release_mounts(self) -> None:
         """An open folder would stop its drive from ejecting, and follow it if it were renamed."""
         for folder in self._mounts.values():
@@ -124,6 +130,7 @@ class Tree:
 
         self._open_files = open_files
         self._own_quota, self._mount_quota = Quota(own_bytes, measure), Quota(disk_bytes)
+        self._host_paths.reached_through.clear()
         self.written, self.refused_growth, self.refused_name = {}, set(), False
         self.filled_host_disk = False
 
