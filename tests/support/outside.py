@@ -36,3 +36,9 @@ def node_modules(package):
         if folder.name == ".bin" and (folder.parent / package).is_dir():
             return folder.parent
     return missing(f"the npm package {package} is not installed")
+
+
+def tesseract_data():
+    """The folder of Debian's tesseract-ocr-eng and tesseract-ocr-deu."""
+    found = Path("/usr/share/tesseract-ocr").glob("*/tessdata/deu.traineddata")
+    return (next(found, None) or missing("Tesseract's language data is not installed")).parent

@@ -1,10 +1,13 @@
 """`dot` and Graphviz's other layouts. The host lays the graph out, and draws its SVG."""
 
 import io
+import json
 import re
 from argparse import Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
+from xml.etree import ElementTree
 
 from .. import door
 from .program import Options, ProgramError, Streams, UnavailableError
@@ -75,11 +78,42 @@ def _render(source: bytes, engine: str, kind: str) -> bytes:
     for sign, lack in _MISSING.items():
         if re.search(sign, bare):
             raise UnavailableError(f"The sandbox's Graphviz has {lack}.")
+    if kind not in _DRAWN:
+        return _lay_out(source, engine, kind)
+    svg = _with_text_fitted(_lay_out(source, engine, "svg"), _lay_out(source, engine, "json"))
+    return _draw(svg, _DRAWN[kind])
+
+
+def _lay_out(source: bytes, engine: str, kind: str) -> bytes:
     try:
-        output: bytes = door.ask("graph_lay_out", source, engine, "svg" if kind in _DRAWN else kind)
+        output: bytes = door.ask("graph_lay_out", source, engine, kind)
     except door.RefusalError as refusal:
         raise ProgramError(f"{refusal} (with the layout {engine}).") from None
-    return _draw(output, _DRAWN[kind]) if kind in _DRAWN else output
+    return output
+
+
+def _with_text_fitted(svg: bytes, layout: bytes) -> bytes:
+    """Graphviz only estimates a label's width, so in the host's font it could overflow its box."""
+    widths: dict[tuple[str, float], float] = {}
+    size = 0.0
+
+    def read(fields: dict[str, Any]) -> None:
+        nonlocal size
+        if fields.get("op") == "F":
+            size = round(fields["size"], 2)
+        elif fields.get("op") == "T":
+            key = fields["text"], size
+            widths[key] = min(fields["width"], widths.get(key, fields["width"]))
+
+    json.loads(layout, object_hook=read, strict=False)
+    root = ElementTree.fromstring(svg)
+    for text in root.iterfind(".//{*}text"):
+        family = text.get("font-family", "").replace("sans-Serif", "Arial,sans-serif")
+        text.set("font-family", family if "serif" in family else f"{family},sans-serif")
+        key = (text.text or "").replace("\xa0", " "), float(text.get("font-size", 0))
+        if key in widths:
+            text.attrib.update(textLength=str(widths[key]), lengthAdjust="spacingAndGlyphs")
+    return ElementTree.tostring(root)
 
 
 def _draw(svg: bytes, kind: str) -> bytes:
@@ -87,7 +121,7 @@ def _draw(svg: bytes, kind: str) -> bytes:
     from PIL import Image
 
     # Graphviz scales an SVG by the graph's own dpi, but still calls its units points.
-    has_own_dpi = re.search(rb'id="graph0"[^>]* transform="scale\((?!0\.|1 )', svg)
+    has_own_dpi = re.search(rb'class="graph" transform="scale\((?!0\.|1 )', svg)
     dpi = _PDF_DPI if kind == "PDF" else 72 if has_own_dpi else 96
     with TemporaryDirectory() as folder:
         Path(folder, "graph.svg").write_bytes(svg)

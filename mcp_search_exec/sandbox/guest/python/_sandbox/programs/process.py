@@ -7,8 +7,10 @@ import sys
 from collections.abc import Callable
 from contextlib import chdir
 from pathlib import Path
+from types import ModuleType
 from typing import Any, Self
 
+from ..hooks import after_import
 from . import table
 from .command_line import Command
 from .program import Streams
@@ -155,3 +157,10 @@ def run_notebook_line(command: str) -> None:
     frame = sys._getframe(1)
     variables = {**frame.f_globals, **frame.f_locals}
     system(_VARIABLE.sub(lambda m: str(variables.get(m[1] or m[2], m[0])), command))
+
+
+@after_import("graphviz")
+def _show_graphs(graphviz: ModuleType) -> None:
+    """There is no viewer to start, since a picture comes back with the reply."""
+    graphviz.rendering.Render._view_wasi = staticmethod(lambda *_, **__: None)
+    graphviz.piping.Pipe._repr_png_ = lambda graph: graph.pipe(format="png")

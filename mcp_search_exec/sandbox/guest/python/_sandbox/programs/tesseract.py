@@ -22,6 +22,7 @@ _INSTEAD = (
 _VERSION = "5.0.0"  # pytesseract asks, to learn whether there is TSV.
 _OUTPUT_SETTINGS = {f"tessedit_create_{kind}=1": kind for kind in ("txt", "tsv", "hocr", "pdf")}
 _AUTOMATIC_LAYOUT = 3
+_WITHOUT_RECOGNITION = (0, 2)
 _USUAL_DPI = 300
 _TSV_COLUMNS = "level page_num block_num par_num line_num word_num left top width height conf text"
 
@@ -38,15 +39,25 @@ class _Page(NamedTuple):
 def main(program: str, arguments: list[str], streams: Streams) -> None:
     options = Options(program, _INSTEAD)
     options.add_argument("--version", "-v", action="store_true")
+    options.flags("--list-langs")
     options.add_argument("-l", default="eng")
-    options.add_argument("--psm", type=int, choices=(1, *range(3, 14)), default=_AUTOMATIC_LAYOUT)
+    options.add_argument("--psm", type=int, default=_AUTOMATIC_LAYOUT)
     options.add_argument("--oem", choices=("1", "3"))  # Both mean the neural network.
     options.add_argument("--dpi", type=float)
-    options.add_argument("-c", action="append", choices=_OUTPUT_SETTINGS, default=[])
+    options.add_argument("-c", action="append", default=[])
     options.add_argument("words", nargs="*")
     given = options.parse_intermixed_args(arguments)
     if given.version:
         return streams.print(f"tesseract {_VERSION}")
+    if given.list_langs:
+        call.note(
+            "tesseract lists only eng. Name any other language, and it is fetched if need be."
+        )
+        return streams.print("List of available languages (1):\neng")
+    if unknown := set(given.c) - _OUTPUT_SETTINGS.keys():
+        options.error(f"it has no setting {min(unknown)}")
+    if given.psm in _WITHOUT_RECOGNITION:
+        options.error("it cannot report a page's orientation")
     kinds = {*given.words[2:], *(_OUTPUT_SETTINGS[each] for each in given.c)} - {"quiet"} or {"txt"}
     if len(given.words) < 2 or kinds - _WRITERS.keys():
         options.error("give a picture, the output's name and its formats")
