@@ -180,7 +180,7 @@ class Manifest:
         import sqlite3
 
         try:
-            database = sqlite3.connect(self.path, _LOCK_WAIT_S, isolation_level=None)
+            database = sqlite3.connect(self.path, timeout=_LOCK_WAIT_S, isolation_level=None)
             with closing(database):
                 database.execute("PRAGMA synchronous = OFF")
                 if not database.execute("PRAGMA user_version").fetchone()[0]:

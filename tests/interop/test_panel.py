@@ -201,3 +201,10 @@ async def test_at_360_pixels_nothing_is_cut_and_a_page_can_be_enlarged(show, ser
         await expect(stage.locator("img")).to_have_js_property("clientWidth", 900)
         cut = "all => all.filter(it => it.scrollWidth > it.clientWidth).map(it => it.textContent)"
         assert not await panel.locator("html, h2, th, td").evaluate_all(cut)
+
+
+async def test_a_table_that_starts_with_numbers_has_no_header(show, server):
+    await server.python("open('bare.csv', 'w').write('4;12,50\\n5;7,25')", session="s")
+    async with show(files=["bare.csv"], session="s") as (_, panel):
+        await expect(panel.get_by_role("cell")).to_have_text(["4", "12,50", "5", "7,25"])
+        await expect(panel.get_by_text("2 rows")).to_be_visible()

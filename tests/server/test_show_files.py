@@ -12,6 +12,7 @@ from pathlib import Path
 
 import docx
 import httpx2
+import openpyxl
 import pptx
 import pytest
 from arro3.core import Array, DataType, Table
@@ -135,6 +136,34 @@ async def test_a_table_is_the_same_however_it_was_saved(apps, folder, content):
     (folder / "lent" / "prices.csv").write_bytes(content)
     [table] = (await ask(apps, "preview", file="/mnt/lent/prices.csv"))["tables"]
     assert (table["rows"], table["row_count"]) == (PRICES, 3)
+
+
+async def test_german_excels_table_keeps_its_euros_and_commas(apps, folder):
+    (path := folder / "lent" / "preise.csv").write_bytes(
+        "Artikel;Preis\r\nBrot;2,50 €".encode("cp1252")
+    )
+    preview = await ask(apps, "preview", file=str(path))
+    assert preview["tables"][0]["rows"] == [["Artikel", "Preis"], ["Brot", "2,50 €"]]
+    assert "Windows-1252" in preview["note"]
+
+    path.write_bytes(b"Betrag\r\n1,50\r\n2,75\r\n")
+    [table] = (await ask(apps, "preview", file=str(path)))["tables"]
+    assert table["rows"] == [["Betrag"], ["1,50"], ["2,75"]]
+
+
+async def test_a_workbook_is_shown_as_displayed_with_what_is_left_out(apps, folder):
+    sheet = (workbook := openpyxl.Workbook()).active
+    for row in (["item", "price"], ["tea", 1234.5], ["secret", 1], ["sum", "=B2+B3"]):
+        sheet.append(row)
+    sheet["B2"].number_format = '#,##0.00 "€"'
+    sheet.row_dimensions[3].hidden = True
+    workbook.save(path := folder / "lent" / "prices.xlsx")
+
+    preview = await ask(apps, "preview", file=str(path))
+
+    assert preview["tables"][0]["rows"][:2] == [["item", "price"], ["tea", "1,234.50 €"]]
+    assert "hidden rows" in preview["note"]
+    assert "formulas with no saved value" in preview["note"]
 
 
 async def test_a_parquet_file_is_a_table_too(apps, folder):

@@ -18,7 +18,7 @@ from .readers.separated import read_rows
 from .readers.source import Source
 
 _ROWS, _COLUMNS, _TABLES = 21, 30, 10
-_CELL_CHARS = 1000
+_CELL_CHARS = 500
 _TEXT_CHARS = 4000
 _PARQUET_MARK = b"PAR1"
 

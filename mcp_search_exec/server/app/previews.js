@@ -66,23 +66,30 @@ function pagesView(file, loadPage) {
   return [stage, footer(...(file.pages > 1 ? [back, position, forward] : [position]), enlarge)];
 }
 
-function tableOf({ rows: [header = [], ...body] }) {
-  const isNumeric = header.map((_, at) => body.every((row) => !row[at] || NUMBER.test(row[at])));
+/** 1, or 0 if the table starts with numbers. */
+function headerRows([first = []]) {
+  return first.length && first.every((cell) => NUMBER.test(cell)) ? 0 : 1;
+}
+
+function tableOf({ rows }) {
+  const [header, body] = [rows.slice(0, headerRows(rows)), rows.slice(headerRows(rows))];
+  const isNumeric = rows[0]?.map((_, at) => body.every((row) => !row[at] || NUMBER.test(row[at])));
   const line = (tag, cells) => {
     const properties = (at) => ({ className: isNumeric[at] ? "number" : "", dir: "auto" });
     return element("tr", {}, ...cells.map((text, at) => element(tag, properties(at), text)));
   };
   const lines = body.map((cells) => line("td", cells));
-  const head = element("thead", {}, line("th", header));
+  const head = element("thead", {}, ...header.map((cells) => line("th", cells)));
   return element("table", {}, head, element("tbody", {}, ...lines));
 }
 
 function describeExtent({ rows, row_count: rowCount, column_count: columnCount }) {
-  const shown = Math.max(rows.length - 1, 0);
+  const shown = Math.max(rows.length - headerRows(rows), 0);
+  const total = rowCount - headerRows(rows);
   const width = rows[0]?.length ?? 0;
   let extent = `First ${counted(shown, "row")}`;
   if (rowCount === rows.length) extent = counted(shown, "row");
-  else if (rowCount !== null) extent = `First ${shown} of ${counted(rowCount - 1, "row")}`;
+  else if (rowCount !== null) extent = `First ${shown} of ${counted(total, "row")}`;
   return width < columnCount ? `${extent}, ${width} of ${columnCount} columns` : extent;
 }
 
