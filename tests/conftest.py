@@ -18,7 +18,6 @@ PROVIDERS = [
     "serpapi",
     "searchapi",
     "exa",
-    "google",
     "searxng",
     "keenable",
     "duckduckgo",

@@ -13,6 +13,7 @@ from .pacing import Failure
 from .provider import SearchQuery
 from .providers.base import BuiltIn
 from .providers.catalog import BUILT_IN
+from .providers.closed import Closed
 from .sources import Source
 
 TRANSIENT: tuple[FailureKind, ...] = ("too_fast", "outage")
@@ -47,10 +48,7 @@ def judge(source: Source, error: ProviderError, previous: Failure | None) -> Fai
     rest_s = min(first_s * 2**streak, longest_s)
     if error.retry_after_s is not None:
         rest_s = min(error.retry_after_s, _MAX_RETRY_AFTER_S)
-    details = [source.cleaner.reason(str(error))]
-    if isinstance(source.provider, BuiltIn):
-        details.append(source.provider.caveat)
-    detail = "; ".join(filter(None, details))
+    detail = source.cleaner.reason(str(error))
     return Failure(
         kind=error.kind,
         reason=_LABELS[error.kind] + (f" ({detail})" if detail else ""),
@@ -72,8 +70,12 @@ def queue_too_long(source: Source) -> Failure:
 def unsuitable(source: Source, query: SearchQuery) -> Failure | None:
     """Why this provider should not be asked at all, if there is a reason."""
     provider = source.provider
-    if isinstance(provider, BuiltIn) and (closure := provider.closure()):
-        return Failure("bad_request", closure, f"Put another provider in {PREFIX}PROVIDERS.")
+    if isinstance(provider, Closed):
+        remedy = (
+            f"Remove it from {PREFIX}PROVIDERS, and unset {', '.join(provider.variables)}. Set "
+            "another provider's key, such as SERPER_API_KEY for Google's results, or none."
+        )
+        return Failure("bad_request", provider.reason, remedy)
     if query.type == "images" and "images" not in provider.abilities:
         able = ", ".join(name for name, each in BUILT_IN.items() if "images" in each.abilities)
         return Failure("bad_request", "it has no image search", f"These have: {able}.")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import json
+import logging
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -17,7 +18,10 @@ from ..text import shorten
 from .provider import Provider
 from .providers.base import BuiltIn
 from .providers.catalog import BUILT_IN, KEYLESS
+from .providers.closed import CLOSED
 from .results.cleaning import Cleaner
+
+logger = logging.getLogger(__name__)
 
 _SUFFIXES = ("BASE_URL", "PARAMS", "RATE", "TIMEOUT_S")
 _NAME = re.compile(r"[a-z][a-z\d_]{0,31}")
@@ -59,22 +63,27 @@ def choose_sources(settings: Settings, given: Sequence[Provider] = ()) -> list[S
     """The providers to try, in order. Raises `SettingsError` for a setting that is wrong."""
     outside = _by_name(given)
     names = [*(name for name in outside if name not in settings.providers), *settings.providers]
-    providers = []
+    providers: list[Provider] = []
     for name in dict.fromkeys(names or _configured_names(settings.env)):
-        if name not in outside and name not in BUILT_IN:
+        if name in outside:
+            providers.append(outside[name])
+        elif name in BUILT_IN:
+            providers.append(BUILT_IN[name](settings.env))
+        elif name in CLOSED:
+            logger.warning("%s; remove its settings.", CLOSED[name].reason)
+            providers.append(CLOSED[name])
+        else:
             raise SettingsError(
                 f"{PREFIX}PROVIDERS names an unknown provider, {shorten(name, 40)!r}. "
                 f"Providers: {', '.join({**BUILT_IN, **outside})}."
             )
-        providers.append(outside[name] if name in outside else BUILT_IN[name](settings.env))
     return [_source(provider, settings.env) for provider in providers]
 
 
 def _configured_names(env: Mapping[str, str]) -> Sequence[str]:
     ready = [name for name, provider in BUILT_IN.items() if provider.is_configured(env)]
-    # Someone who has half set a provider up needs an error, not their queries sent elsewhere.
-    begun = [name for name, provider in BUILT_IN.items() if provider.is_half_configured(env)]
-    return ready or begun or KEYLESS
+    closed = [name for name, provider in CLOSED.items() if env.keys() & provider.variables]
+    return [*ready, *closed] or KEYLESS
 
 
 def _by_name(given: Sequence[Provider]) -> dict[str, Provider]:

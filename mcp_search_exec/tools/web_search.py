@@ -17,7 +17,7 @@ from ..search.locales import load_names, read_country, read_language
 from ..search.provider import SearchQuery
 from ..search.result import SearchResult, SearchResults
 from ..search.results.cleaning import one_line
-from ..search.results.domains import read_domains
+from ..search.results.domains import read_domains, take_site_operators
 from ..search.results.excerpts import best_parts
 from ..search.searcher import Search, Searcher
 from ..settings import DEFAULT_MAX_CHARS
@@ -57,7 +57,11 @@ PARAMETERS: Schema = {
         "language": {"type": "string", "description": "Such as de or zh-CN"},
         "country": {"type": "string", "description": "Such as US"},
         "page": {"type": "integer", "minimum": 1, "default": 1},
-        "safe_search": {"type": "boolean", "default": True},
+        "safe_search": {
+            "type": "boolean",
+            "default": True,
+            "description": "Only where the provider has it",
+        },
         "include_domains": {**_DOMAINS, "description": "Only these sites, such as python.org"},
         "exclude_domains": {**_DOMAINS, "description": "Never these sites"},
         "include_content": {
@@ -154,16 +158,17 @@ class WebSearch:
     ) -> SearchResults:
         deadline = anyio.current_time() + CALL_DEADLINE_S - 2
         found = await self._searcher.search(search)
-        found = replace(found, notes=(*notes, *found.notes))
+        found = replace(found, query=one_line(values["query"]), notes=(*notes, *found.notes))
+        words = search.query.text  # without site: operators
         if not (values.get("include_content") and found.results):
             return found
         room = room_for_content(found, self._budget(values))
         with anyio.CancelScope(deadline=deadline):
-            results = tuple(await self._add_content(found.results, found.query, room, search.fresh))
+            results = tuple(await self._add_content(found.results, words, room, search.fresh))
             found = replace(found, results=results)
         notes = [*found.notes, *_notes_on_content(found, search.offset + 1)]
         share = room // len(found.results)
-        results = tuple(_or_excerpt(result, found.query, share) for result in found.results)
+        results = tuple(_or_excerpt(result, words, share) for result in found.results)
         return replace(found, results=results, notes=tuple(notes))
 
 
@@ -228,7 +233,7 @@ def _read_search(
         params=_plain_params(params) if params else {},
     )
     return Search(
-        query,
+        take_site_operators(query),
         time_s=_TIME_BEFORE_CONTENT_S if values.get("include_content") else _TIME_S,
         offset=offset,
         provider=values.get("provider"),

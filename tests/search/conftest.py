@@ -1,4 +1,3 @@
-import math
 import threading
 import time
 from contextlib import AsyncExitStack
@@ -6,7 +5,6 @@ from contextlib import AsyncExitStack
 import pytest
 
 from mcp_search_exec import Settings
-from mcp_search_exec.search.providers import google
 from mcp_search_exec.toolbox import Toolbox
 from tests.search.fakes import KEY, Fake
 from tests.support.client import variables
@@ -31,7 +29,7 @@ class Rig:
         self.names.append(name)
         for setting, value in {"base_url": server.url, "rate": 1e6, **own_settings}.items():
             self.settings[f"{name}_{setting}"] = value
-        self.settings |= {f"{name.upper()}_API_KEY": KEY, "GOOGLE_CSE_ID": "engine"}
+        self.settings[f"{name.upper()}_API_KEY"] = KEY
         self.settings["providers"] = ",".join(self.names)
         return server
 
@@ -48,8 +46,6 @@ class Rig:
 async def rig(serve, tmp_path, monkeypatch):
     # The mocks speak plain HTTP, and loading the system's certificates would double each test.
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent.pem"))
-    # Google's adapter is tested as it works before the service closes.
-    monkeypatch.setattr(google, "_CLOSES_AT", math.inf)
     async with AsyncExitStack() as stack:
         rig = Rig(serve, stack, tmp_path / "cache")
         stack.callback(rig.over.set)

@@ -187,18 +187,6 @@ def read_exa(request):
     return slice(fields["numResults"])
 
 
-def read_google(request):
-    fields = check(
-        request, "GET", "/customsearch/v1", key=ANY, cx="engine", q=ANY, num="[1-9]|10",
-        start=NUMBER, lr=r"lang_([a-z]{2}|zh-CN|zh-TW)", safe="active|off",
-        dateRestrict=r"[dwmy]\d+", **GOOGLE_LOCALE,
-    )  # fmt: skip
-    assert fields["key"] == KEY
-    start = int(fields.get("start", 1)) - 1
-    assert start + int(fields["num"]) <= 100
-    return slice(start, start + int(fields["num"]))
-
-
 def read_searxng(request):
     fields = check(
         request, "GET", "/search", q=ANY, format="json", pageno=NUMBER, categories="news|images",
@@ -346,11 +334,6 @@ def searchapi_body(found, request, following):
 
 def exa_body(found, request, following):
     return {"results": rows(found, "url", "text", "publishedDate")}
-
-
-def google_body(found, request, following):
-    body = {"kind": "customsearch#search", "queries": {"nextPage": [{}]} if following else {}}
-    return {**body, "items": rows(found, "link", "snippet")} if found else body
 
 
 def searxng_body(found, request=None, following=None):

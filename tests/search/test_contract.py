@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from mcp_search_exec import ProviderError, ProviderResponse, SearchError, SearchQuery
+from mcp_search_exec import ProviderError, ProviderResponse, SearchQuery
 from mcp_search_exec.search.providers.catalog import BUILT_IN
 from mcp_search_exec.search.results.dates import days_ago
 from tests.search.fakes import KEY, Hit, hits, sent
@@ -48,7 +48,7 @@ async def test_results_come_back_clean_in_any_script(start):
     found = await tools.search("北京 天气")
     first = found.results[0]
     assert (first.title, first.snippet) == ("北京 & 上海", "今天晴。 It's fine")
-    assert first.published == (None if found.provider == "google" else "2026-03-02")
+    assert first.published == "2026-03-02"
     assert urls(found.results) == ["https://example.org/天气?id=1", "https://example.com/a"]
     assert "北京 天气" in sent(server.requests[0]).values()
 
@@ -201,13 +201,9 @@ def test_garbage_is_an_outage_and_never_a_miss(name, body):
 
 
 def parse(name, status, body, headers=None):
-    env = {f"{name.upper()}_API_KEY": KEY, "GOOGLE_CSE_ID": "x", "SEARXNG_URL": "http://x.test"}
+    env = {f"{name.upper()}_API_KEY": KEY, "SEARXNG_URL": "http://x.test"}
     response = ProviderResponse(status=status, body=body, headers=headers or {})
     return BUILT_IN[name](env).parse(SearchQuery(text="q"), response)
-
-
-def google_error(message, reason):
-    return {"error": {"message": message, "errors": [{"reason": reason}]}}
 
 
 @pytest.mark.parametrize(
@@ -231,9 +227,6 @@ def google_error(message, reason):
         ("searchapi", 401, {"error": "Invalid API key."}, "bad_key"),
         ("exa", 402, {"tag": "NO_MORE_CREDITS"}, "quota_spent"),
         ("exa", 402, {"tag": "X402_PAYMENT_REQUIRED"}, "bad_key"),
-        ("google", 400, google_error("API key not valid.", "badRequest"), "bad_key"),
-        ("google", 429, google_error("Queries per day", "rateLimitExceeded"), "quota_spent"),
-        ("google", 429, google_error("Queries per minute", "rateLimitExceeded"), "too_fast"),
         ("searxng", 200, {"results": [], "unresponsive_engines": [["a", "timeout"]]}, "outage"),
         ("searxng", 429, "Too Many Requests", "blocked"),
         ("tavily", 434, {}, "quota_spent"),
@@ -312,7 +305,6 @@ def test_any_json_gives_a_page_or_a_sorted_failure(name):
         ("searchapi:bing", {"topic": "news"}, {"engine": "bing_news"}),
         ("searchapi:bing", {"params": {"engine": "baidu"}}, {"engine": "baidu"}),
         ("exa", {"topic": "finance"}, {"category": "financial report"}),
-        ("google", {"language": "zh-Hant"}, {"hl": "zh-tw", "lr": "lang_zh-TW"}),
         ("searxng", {"language": "zh_Hans"}, {"language": "zh-CN"}),
         ("searxng", {"language": "en", "country": "AU"}, {"language": "en-AU"}),
         ("keenable", {"include_domains": ["a.cn"]}, {"site": "a.cn"}),
@@ -359,9 +351,3 @@ async def test_a_link_that_hides_its_target_is_flagged_and_fails_a_domain_filter
     found = await tools.search("q", include_domains=["google.com"])
     assert found.results == ()
     assert "could not be checked" in found.notes[0]
-
-
-async def test_googles_errors_mention_its_shutdown(rig):
-    rig.add("google", Response({}, 401))
-    with pytest.raises(SearchError, match="2027-01-01"):
-        await (await rig.open()).search("q")

@@ -236,12 +236,12 @@ def assert_no_key(rig, caplog, texts):
     assert not [text for text in (*texts, caplog.text, *stored) if "canary" in text]
 
 
-@pytest.mark.parametrize("name", ["serpapi", "google", "tavily"])
+@pytest.mark.parametrize("name", ["serpapi", "tavily"])
 async def test_an_echoed_key_reaches_no_reply_log_or_cache(rig, caplog, name):
     caplog.set_level(logging.DEBUG)
     echo = f"Bad {KEY} or {quote(KEY, safe='')}"
     leaky = [Hit(echo, "https://a.org/", echo), Hit("Link", f"https://a.org/?key={KEY}")]
-    error = {"error": {"message": echo} if name == "google" else echo, "detail": {"error": echo}}
+    error = {"error": echo, "detail": {"error": echo}}
     server = rig.add(name, leaky)
     replies = []
     for query, status in enumerate([200, 400, 401, None]):

@@ -1,19 +1,16 @@
 """A filter either holds, or the reply says that it did not. Also, each vendor's own quirks."""
 
 import json
-import time
 
 import pytest
 
 from mcp_search_exec import Provider, ProviderPage, ProviderRequest, SearchError, SearchResult
-from mcp_search_exec.search.providers import google
 from mcp_search_exec.search.results.dates import days_ago
+from mcp_search_exec.tools.web_search import PARAMETERS
 from tests.search.fakes import Fake, Hit, hits, sent
 from tests.support.http import Response
 
 pytestmark = pytest.mark.anyio
-
-CLOSING_TIME = google._CLOSES_AT
 
 
 def titles(found):
@@ -111,17 +108,33 @@ async def test_exas_rules_are_removed(rig):
     assert (await (await rig.open()).search("q")).results[0].snippet == "One two"
 
 
-async def test_google_is_skipped_from_the_day_that_it_closes(rig, monkeypatch):
-    monkeypatch.setattr(google, "_CLOSES_AT", CLOSING_TIME)
-    rig.add("google", hits(1))
-    rig.add("tavily", hits(1))
-    tools = await rig.open()
-    new_year_2027 = 1_798_761_600
-    monkeypatch.setattr(time, "time", lambda: new_year_2027 - 1)
-    assert (await tools.search("q")).provider == "google"
-    monkeypatch.setattr(time, "time", lambda: new_year_2027)
-    found = await tools.search("q")
-    assert found.notes == ("google was skipped: Google Custom Search shut down on 2027-01-01.",)
+@pytest.mark.parametrize(
+    ("typed", "arguments", "kept"),
+    [
+        ("q site:a.org", {}, ["a.org/", "docs.a.org/"]),
+        ("SITE:www.a.org q", {"include_domains": ["docs.a.org", "b.org"]}, ["docs.a.org/"]),
+        ("(site:docs.a.org OR site:b.org) q", {}, ["docs.a.org/", "b.org/"]),
+        ("q -site:a.org", {}, ["b.org/"]),
+    ],
+)
+async def test_a_site_operator_holds_where_the_provider_ignores_it(rig, typed, arguments, kept):
+    server = rig.add(
+        "tavily", [Hit(at, f"https://{at}/") for at in ("a.org", "docs.a.org", "b.org")]
+    )
+    found = await (await rig.open()).search(typed, **arguments)
+    assert [result.url.removeprefix("https://") for result in found.results] == kept
+    assert (found.query, sent(server.requests[0])["query"]) == (typed, "q")
+
+
+async def test_site_within_a_quoted_phrase_or_a_word_is_only_text(rig):
+    server = rig.add("tavily", hits(1))
+    typed = '"use site:a.org" website:b.org f()'
+    assert (await (await rig.open()).search(typed)).results
+    assert sent(server.requests[0])["query"] == typed
+
+
+async def test_the_schema_does_not_promise_safe_search_everywhere():
+    assert "where the provider" in PARAMETERS["properties"]["safe_search"]["description"]
 
 
 async def test_a_provider_written_before_paths_still_gets_bare_domains(rig, serve):
@@ -188,7 +201,7 @@ async def test_with_nothing_configured_each_keyless_provider_is_tried_in_turn(ri
     names = ("tavily", "keenable", "parallel", "firecrawl")
     servers = [rig.add(name, hits(5)) for name in names]
     keyless = {f"{name.upper()}_API_KEY": "" for name in names}
-    tools = await rig.open(providers="", GOOGLE_CSE_ID="", **keyless)
+    tools = await rig.open(providers="", **keyless)
     for name, server in zip(names, servers, strict=True):
         assert (await tools.search("q")).provider == name
         server.respond = lambda _: Response({}, 429, {"Retry-After": 600})

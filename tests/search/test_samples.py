@@ -19,8 +19,6 @@ RESULTS = {
     "duckduckgo/html_results_with_ad.html": (10, "https://www.rtings.com/keyboard", None),
     "exa/web_highlights.json": (3, "ruby-lang.org", None),
     "exa/web_no_contents.json": (10, "openai.com/research", None),
-    "google_cse/empty.json": (0, None, None),
-    "google_cse/web.json": (10, "feynmanlectures", None),
     "keenable/web_keyless.json": (1, "polygweb.com", None),
     "searchapi/google_answer_box.json": (9, "news.microsoft.com", "Satya Nadella"),
     "searchapi/google_web.json": (6, "openai.com/chatgpt", "ChatGPT: ChatGPT is"),
@@ -39,8 +37,6 @@ FAILURES = {
     "brave/error_429.json": (429, "rate limited"),
     "duckduckgo/html_challenge.html": (200, "blocked"),
     "exa/error_401.json": (401, "bad key"),
-    "google_cse/error_400.json": (400, "request refused .*Invalid Value"),
-    "google_cse/error_403_closed.json": (403, "bad key .*2027-01-01"),
     "keenable/error_400_missing_title.json": (400, "request refused .*X-Keenable-Title"),
     "serpapi/error_401.json": (401, "bad key"),
     "serper/error_403.json": (403, "bad key"),
@@ -59,7 +55,10 @@ async def replay(rig, sample, status=200, **headers):
 def test_every_sample_has_an_expectation():
     folder = shared("providers", "samples")
     samples = {f"{path.parent.name}/{path.name}" for path in folder.glob("*/*")}
-    assert {name for name in samples if "wikipedia" not in name} == {*RESULTS, *FAILURES}
+    assert {name for name in samples if not name.startswith(("wikipedia", "google_cse"))} == {
+        *RESULTS,
+        *FAILURES,
+    }
 
 
 @pytest.mark.parametrize("sample", RESULTS)

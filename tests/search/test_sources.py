@@ -2,7 +2,7 @@ import base64
 
 import pytest
 
-from mcp_search_exec import Settings, SettingsError
+from mcp_search_exec import SearchError, Settings, SettingsError
 from mcp_search_exec.search.sources import choose_sources, known_variables
 from tests.search.fakes import hits, sent
 from tests.support.client import variables
@@ -44,7 +44,6 @@ def test_only_the_providers_that_the_user_chose_are_used(settings, names):
         ({"providers": "bing"}, "unknown provider, 'bing'. Providers: tavily, brave"),
         ({"providers": "brave"}, "brave needs BRAVE_API_KEY"),
         ({"providers": "searxng"}, "searxng needs SEARXNG_URL"),
-        ({"GOOGLE_CSE_ID": "e"}, "google needs GOOGLE_API_KEY and GOOGLE_CSE_ID"),
         ({"EXA_API_KEY": "canary\u200b"}, "EXA_API_KEY holds a character"),
         ({"SEARXNG_URL": "ftp://u:canary@host"}, "^SEARXNG_URL must be http"),
         ({"SERPAPI_KEY": "k", "SERPAPI_ENGINE": "yelp"}, "SERPAPI_ENGINE must be one of google"),
@@ -84,7 +83,7 @@ async def test_a_login_in_the_address_is_sent_as_basic_authentication(rig):
 async def test_with_nothing_configured_keenable_stands_in_for_keyless_tavily(rig):
     tavily = rig.add("tavily", Response({"error": {"code": "daily_cap_reached"}}, 429))
     rig.add("keenable", hits(1))
-    tools = await rig.open(providers="", TAVILY_API_KEY="", KEENABLE_API_KEY="", GOOGLE_CSE_ID="")
+    tools = await rig.open(providers="", TAVILY_API_KEY="", KEENABLE_API_KEY="")
     assert (await tools.search("q")).provider == "keenable"
     assert tavily.requests[0].headers["X-Tavily-Access-Mode"] == "keyless"
     assert "Authorization" not in tavily.requests[0].headers
@@ -107,6 +106,19 @@ async def test_params_override_our_defaults_but_not_the_searchs_arguments(rig):
     }
 
 
+@pytest.mark.parametrize("settings", [{"providers": "google"}, {"GOOGLE_CSE_ID": "e"}])
+async def test_a_user_of_google_is_told_that_it_closed_and_is_sent_nowhere_else(rig, settings):
+    tools = await rig.open(**settings)
+    with pytest.raises(SearchError, match=r"(?s)shut down on 2027-01-01.*SERPER_API_KEY"):
+        await tools.search("q")
+
+
+async def test_google_is_skipped_with_a_note_where_another_provider_follows(rig):
+    rig.add("tavily", hits(1))
+    [note] = (await (await rig.open(providers="google,tavily")).search("q")).notes
+    assert note.startswith("google was skipped: Google Custom Search shut down on 2027-01-01.")
+
+
 async def test_one_provider_can_be_tried_past_the_cache(rig):
     rig.add("tavily", hits(1))
     server = rig.add("exa", hits(1))
@@ -114,4 +126,4 @@ async def test_one_provider_can_be_tried_past_the_cache(rig):
     for _ in range(2):
         assert (await searcher.try_provider("exa")).results
     assert len(server.requests) == 2
-    assert {"EXA_API_KEY", "GOOGLE_CSE_ID", "MCP_SEARCH_EXEC_EXA_RATE"} <= known_variables()
+    assert {"EXA_API_KEY", "MCP_SEARCH_EXEC_EXA_RATE"} <= known_variables()

@@ -23,7 +23,7 @@ async def test_with_nothing_configured_filters_hold_at_each_keyless_provider(rig
     servers = [rig.add(name, found) for name in KEYLESS]
     keyless = {f"{name.upper()}_API_KEY": "" for name in KEYLESS}
     filters = {"include_domains": ".edu", "exclude_domains": ["mit.edu/shop/"], "days": "7"}
-    async with connect(**rig.settings | keyless | {"providers": "", "GOOGLE_CSE_ID": ""}) as server:
+    async with connect(**rig.settings | keyless | {"providers": ""}) as server:
         merged = await server.call("web_search", query="q", provider="all", **filters)
         assert f"Found by: {', '.join(KEYLESS)}\n" in merged.text
         for name, mock in zip(KEYLESS, servers, strict=True):

@@ -13,8 +13,6 @@ class BuiltIn(Provider):
     other_variables: tuple[str, ...] = ()
     needs_key = True
     url_variable: str | None = None
-    caveat = ""
-    """Added to the reason for each of its failures."""
 
     def __init__(self, env: Mapping[str, str]) -> None:
         self.key_variable = first_set(env, self.key_variables) or next(iter(self.key_variables), "")
@@ -35,14 +33,6 @@ class BuiltIn(Provider):
     def is_configured(cls, env: Mapping[str, str]) -> bool:
         """Whether to use it when PROVIDERS is not set."""
         return bool(first_set(env, cls.key_variables))
-
-    @classmethod
-    def is_half_configured(cls, env: Mapping[str, str]) -> bool:
-        return False
-
-    def closure(self) -> str | None:
-        """What to say if the service has shut down."""
-        return None
 
 
 def first_set(env: Mapping[str, str], variables: Iterable[str]) -> str | None:

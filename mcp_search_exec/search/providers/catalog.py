@@ -8,7 +8,6 @@ from .brave import Brave
 from .duckduckgo import DuckDuckGo
 from .exa import Exa
 from .firecrawl import Firecrawl
-from .google import Google
 from .keenable import Keenable
 from .parallel import Parallel
 from .perplexity import Perplexity
@@ -25,7 +24,6 @@ _PROVIDERS: tuple[type[BuiltIn], ...] = (
     SerpApi,
     SearchApi,
     Exa,
-    Google,
     SearXNG,
     Keenable,
     DuckDuckGo,

@@ -17,6 +17,11 @@ MAX_DOMAINS = 150
 _COMMON_ENDINGS = {"com", "org", "net", "edu", "gov", "mil", "int", "localhost"}
 _WORD = re.compile(r"[^\s;|\uff0c\uff1b、]+")
 _PREFIX = re.compile(r"^(?:-?site:)?(?:\w+://)?(?:\*?\.|www\.(?=[^/]+\.))?", re.IGNORECASE)
+# A quoted phrase, which is left alone, or an operator with the OR that joins it to the next.
+_OPERATOR = re.compile(
+    r'"[^"]*"|(?<![^\s(])(-?site:[^\s()",]+),?(?:\s+(?:OR|\|)(?=\s+site:))?', re.IGNORECASE
+)
+_EMPTIED_BRACKETS = re.compile(r"\(\s+\)")
 
 
 def read_domains(argument: str, typed: list[str]) -> tuple[str, ...]:
@@ -35,6 +40,34 @@ def read_domains(argument: str, typed: list[str]) -> tuple[str, ...]:
             )
         entries.add(ascii_host(parts) + path)
     return tuple(sorted(entries))
+
+
+def take_site_operators(query: SearchQuery) -> SearchQuery:
+    """Turn `site:` and `-site:` in the text into filters, since some providers ignore them."""
+    operators = [found[1] for found in _OPERATOR.finditer(query.text) if found[1]]
+    if not operators:
+        return query
+    sites = read_domains("site:", [each for each in operators if not each.startswith("-")])
+    unwanted = read_domains("-site:", [each for each in operators if each.startswith("-")])
+    included = sites or query.include_domains
+    if sites and query.include_domains:
+        included = (*_inside(sites, query.include_domains), *_inside(query.include_domains, sites))
+        if not included:
+            raise InputError("The query's site: is outside include_domains; leave one of them out.")
+    words = _OPERATOR.sub(lambda found: " " if found[1] else found[0], query.text)
+    text = " ".join(_EMPTIED_BRACKETS.sub(" ", words).split()) or " ".join(sites)
+    if not text:
+        raise InputError("query only leaves sites out; say what to search for.")
+    return replace(
+        query,
+        text=text,
+        include_domains=tuple(sorted(set(included))),
+        exclude_domains=tuple(sorted({*query.exclude_domains, *unwanted})),
+    )
+
+
+def _inside(entries: Iterable[str], others: Iterable[str]) -> list[str]:
+    return [entry for entry in entries if is_within(f"https://{entry}", others)]
 
 
 def is_within(url: str, entries: Iterable[str]) -> bool:
