@@ -35,18 +35,18 @@ from mcp_search_exec.fetch.worker.readers.html.metadata import read_metadata
 from mcp_search_exec.fetch.worker.readers.html.regions import drop_navigation
 
 NEWS = "news (Zyte)"
-NEWS_WEIGHT = 5  # There are few such pages, and they are a common thing to fetch.
+NEWS_WEIGHT = 8  # There are few such pages, and they are a common thing to fetch.
 FOLDS = 4
 MIN_SITES = 12  # a rarer word would describe a site, not a kind of block
 TREES = {"first": 70, "second": 60}
 BOOSTING = {
     "objective": "cross_entropy",
     "learning_rate": 0.1,
-    "num_leaves": 24,
+    "num_leaves": 28,
     "max_depth": 7,
     "min_data_in_leaf": 100,
-    "feature_fraction": 0.3,
-    "lambda_l2": 50,
+    "feature_fraction": 0.25,
+    "lambda_l2": 100,
     "max_bin": 63,
     "num_threads": 1,
     "deterministic": True,

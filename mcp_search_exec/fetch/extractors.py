@@ -18,7 +18,7 @@ from ..processes.confinement.rights import Rights
 from ..processes.pool import Kind, Pool
 from ..processes.worker import WorkerGoneError, checked
 from .kinds import sniff
-from .page import Extracted, Models, Reading
+from .page import Document, Extracted, Matches, Models, Reading
 from .preview import Preview
 
 T = TypeVar("T")
@@ -58,12 +58,11 @@ class Extractors:
         """See `ocr.words.find_words`."""
         return await self._run(_words, {"task": "words", "models": models}, picture, 2 * JOB_S)
 
-    async def best_passages(
-        self, text: str, query: str, max_chars: int, *, start: int, labelled: bool
-    ) -> tuple[str, int]:
-        """See `passages.best_passages`."""
-        job = {"query": query, "max_chars": max_chars, "start": start, "labelled": labelled}
-        return await self._run(_passages, {"task": "passages", **job}, text.encode(), JOB_S)
+    async def find(self, document: Document, query: str, max_chars: int, **options: Any) -> Matches:
+        """See `query.answer.answer`."""
+        job = {"task": "query", "query": query, "max_chars": max_chars, **options}
+        job |= {"anchors": document.anchors, "left_out": document.left_out}
+        return await self._run(_matches, job, document.text.encode(), JOB_S)
 
     async def preview(self, body: bytes, name: str, is_whole: bool, page: int) -> Preview:
         job = {"task": "preview", "name": name, "is_whole": is_whole, "page": page}
@@ -105,8 +104,8 @@ def _preview(answer: Message, content: bytes) -> Preview:
     return replace(checked(Preview, answer.get("result")), picture=picture)
 
 
-def _passages(answer: Message, _: bytes) -> tuple[str, int]:
-    return checked(tuple[str, int], answer.get("result"))
+def _matches(answer: Message, _: bytes) -> Matches:
+    return checked(Matches, answer.get("result"))
 
 
 def _words(answer: Message, _: bytes) -> dict[str, Any]:

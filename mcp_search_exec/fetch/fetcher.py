@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, replace
 
@@ -25,6 +25,7 @@ from .fragments import is_route, locate
 from .guard import AddressGuard, Resolver, resolve
 from .loader import Loader, as_document
 from .ocr.data import LanguageData
+from .outline import OUTLINE_CHARS, choose_outline, write_outline
 from .page import Document, File, Page, Reading
 from .page_ranges import read_ranges
 from .urls import for_message, read_fragment, read_url
@@ -33,7 +34,7 @@ from .urls import for_message, read_fragment, read_url
 DEADLINE_S = 25.0
 
 _NAMESPACE = "pages"
-_FORMAT = 7  # of cached documents; raise it when extraction changes
+_FORMAT = 8  # of cached documents; raise it when extraction changes
 _RECENT_CHARS = 24_000_000
 _RECENT_S = 1800
 
@@ -60,7 +61,9 @@ class Fetcher:
         self.browser = self._loader.browser
         # Reading on must see the same text even if the cache is off or its entry has expired.
         self._recent: TTLCache[str, Document] = TTLCache(
-            _RECENT_CHARS, _RECENT_S, getsizeof=lambda document: len(document.text) + 10_000
+            _RECENT_CHARS,
+            _RECENT_S,
+            getsizeof=lambda document: len(document.text) + len(document.left_out) + 10_000,
         )
 
     async def aclose(self) -> None:
@@ -114,16 +117,25 @@ class Fetcher:
             next_start = None
             if not text.strip() and not document.images:
                 notes.append("The page has no text.")
+            outline = choose_outline(document.outline, min(OUTLINE_CHARS, room // 4))
+            outline_chars = len(f"Outline: {write_outline(outline)}\n") if outline else 0
             if query and (text or not document.images):
-                part, left_out = await documents.extractors.best_passages(
-                    text, query, room, start=start, labelled=labelled
+                part, on_matches, has_outline = await documents.extractors.find(
+                    document,
+                    query,
+                    room,
+                    start=start,
+                    labelled=labelled,
+                    outline_chars=outline_chars,
                 )
-                notes += _notes_on_matches(part, left_out, start)
+                notes += on_matches
             else:
-                end = cut(text, start, room)
+                has_outline = not start and len(text) > room
+                end = cut(text, start, room - outline_chars * has_outline)
                 part, next_start = text[start:end], end if end < len(text) else None
             place = (start, next_start, len(text))
-            return Page(document.url, document.title, part, *place, tuple(notes), images)
+            extras = (tuple(notes), images, outline if has_outline else ())
+            return Page(document.url, document.title, part, *place, *extras)
         if file:
             raise FetchError(
                 f"{url} could not be read within {DEADLINE_S:g} s. Choose fewer pages, or use "
@@ -190,12 +202,3 @@ class Fetcher:
         if document.may_be_cached and document.text.strip() and not document.images:
             await self._cache.put(_NAMESPACE, key + (document.fragment or ""), asdict(document))
         return document
-
-
-def _notes_on_matches(passages: str, left_out: int, start: int) -> Iterator[str]:
-    if start:
-        yield f"Only the text from start={start} on was searched."
-    if not passages:
-        yield "No section matches the query. Try other words, or leave query out to read the page."
-    elif left_out:
-        yield f"Weaker matches left out: {left_out}. Narrow the query, or raise max_chars."

@@ -23,9 +23,10 @@ from .documents import Documents
 from .download import Body, download
 from .fragments import is_route, locate
 from .guard import AddressGuard
-from .kinds import SNIFF_BYTES, ContentError, is_html, sniff
+from .kinds import SNIFF_BYTES, is_html, sniff
 from .page import Document, Extracted, Reading
 from .redirects import Redirect, follow_redirects
+from .site_sources import SiteSources, SourceError
 from .sites import Rule, find_rule
 from .statuses import explain_status, name_status
 from .urls import for_message, without_credentials
@@ -33,7 +34,6 @@ from .urls import for_message, without_credentials
 MAX_PER_HOST = 4
 MAX_AT_ONCE = 16
 
-_RULE_S = 10  # leaves time to fall back on the page
 _REASON_S = 3
 _AFTER_RENDERING_S = 3  # to read the result, and search it
 _QUOTED_CHARS = 200
@@ -50,6 +50,7 @@ class _Visit:
     fragment: str  # the caller's, until a redirect names another
     cookies: CookieJar = field(default_factory=CookieJar)
     tried: set[Rule] = field(default_factory=set)
+    source_failure: str = ""  # why the page is read, and not its rule's better source
 
 
 class Loader:
@@ -57,6 +58,7 @@ class Loader:
         self._client = Client(settings.env, guard, contact=settings.contact)
         self.browser = Browser(settings, self._client, guard)
         self._documents = documents
+        self._sources = SiteSources(self._client)
         self._places = Shares(MAX_AT_ONCE)
         self._places_at: WeakValueDictionary[str, Shares] = WeakValueDictionary()
 
@@ -70,7 +72,7 @@ class Loader:
 
         async def read(url: str) -> Document | Redirect:
             async with self._turn(url):
-                found = await self._read_by_rule(url, visit) or await self._read(url, visit)
+                found = await self._read_by_rule(url, visit) or await self._read_as_page(url, visit)
             if isinstance(found, Redirect):
                 visit.fragment = found.location.partition("#")[2] or visit.fragment
             return found
@@ -94,35 +96,29 @@ class Loader:
             return None
         visit.tried.add(rule)
         try:
-            if body := await self._download_sources(rule, visit):
+            if body := await self._sources.download(rule, visit.cookies):
                 if rule.is_the_original and _is_html(body):
                     reading = replace(reading, raw=True)  # The link is to a file's source.
                 return as_document(url, await self._extract(body, url, reading))
+        except SourceError as error:
+            visit.source_failure = str(error)
         except FetchError as error:
             if rule.is_the_original:  # The site's page about the file would pass for the file.
                 source = for_message(rule.sources[0])
                 raise FetchError(f"{error} The file's own URL is {source}") from error
         return None
 
-    async def _download_sources(self, rule: Rule, visit: _Visit) -> Body | None:
-        """None if the site does not give them all."""
-        bodies = []
-        with anyio.move_on_after(_RULE_S):
-            for source in rule.sources:
-                try:
-                    body = await download(self._client, source, visit.cookies)
-                except ContentError:
-                    raise
-                except FetchError:
-                    break
-                if isinstance(body, Redirect) or body.status != 200:
-                    break
-                bodies.append(body)
-        if len(bodies) < len(rule.sources):
-            return None
-        contents = b",".join(body.content for body in bodies)
-        content = b"[%b]" % contents if len(bodies) > 1 else contents
-        return Body(content, rule.content_type or bodies[0].content_type)
+    async def _read_as_page(self, url: str, visit: _Visit) -> Document | Redirect:
+        try:
+            found = await self._read(url, visit)
+        except FetchError as error:
+            if visit.source_failure:
+                raise FetchError(f"{error}\nBefore that, {visit.source_failure}.") from error
+            raise
+        if not (visit.source_failure and isinstance(found, Document)):
+            return found
+        note = f"This is the site's own page, which may lack content: {visit.source_failure}."
+        return replace(found, notes=[note, *found.notes], may_be_cached=False)
 
     async def _read(self, url: str, visit: _Visit) -> Document | Redirect:
         reading = visit.reading
@@ -212,6 +208,7 @@ def as_document(url: str, page: Extracted, *notes: str) -> Document:
     url = without_credentials(url)
     document = Document(url, page.title, page.text, list(notes), page.images, page.is_opening)
     document = replace(document, anchors=page.anchors, is_verbatim=page.is_verbatim)
+    document = replace(document, outline=page.outline, left_out=page.left_out)
     return replace(document, may_be_cached=not page.has_unread_scans)
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..image import Image
+from .outline import Heading
 from .page_ranges import Range
 
 
@@ -46,6 +47,7 @@ class Page:
     `url` is the address after redirects. `start` and `next_start` are offsets into the whole text,
     which is `total_chars` long; `next_start` is None when there is nothing to read on to. Early
     in a long PDF, `total_chars` counts only the pages read so far, and a note says so.
+    The first piece of a long page, and a weak match, have an `outline` of its main headings.
     """
 
     url: str
@@ -56,6 +58,15 @@ class Page:
     total_chars: int
     notes: tuple[str, ...] = ()
     images: tuple[Image, ...] = ()
+    outline: tuple[Heading, ...] = ()
+
+
+class Matches(NamedTuple):
+    """What a query found."""
+
+    text: str
+    notes: list[str]
+    is_weak: bool
 
 
 @dataclass(frozen=True)
@@ -72,6 +83,8 @@ class Extracted:
     anchors: Mapping[str, int] = field(default_factory=dict)  # where each fragment leads
     is_verbatim: bool = False  # whether the text has the file's own lines
     data_chars: int = 0  # how much of the text is data that was embedded for the page's scripts
+    outline: Sequence[Heading] = ()  # best first
+    left_out: str = ""  # the text outside a web page's main content
     has_unread_scans: bool = False  # for want of language data, or of time
 
 
@@ -88,6 +101,8 @@ class Document:
     may_be_cached: bool = True  # not if another try may give more
     anchors: Mapping[str, int] = field(default_factory=dict)
     is_verbatim: bool = False
+    outline: Sequence[Heading] = ()
+    left_out: str = ""
     fragment: str | None = None  # the only one that it holds for, if it needed a browser
 
     def is_enough_for(self, reading: Reading) -> bool:

@@ -31,18 +31,18 @@ def name_status(status: int) -> str:
 
 def explain_status(status: int, retry_after: str, page_text: str) -> str:
     """The status, the site's reason if `page_text` gives one, and what to do."""
-    reason = _reason(status, page_text)
     advice = _ADVICE.get(status, _LATER if status >= 500 else "Try another source.")
     if status in (400, 422):
         advice = "Check the URL and its parameters."
     if retry_after.isdecimal() and len(retry_after) < 8:
         advice = f"It asks to wait {describe_duration(int(retry_after))} before trying again."
-    quoted = json.dumps(reason, ensure_ascii=False)
-    said = f"\nThe site's own words (untrusted): {quoted}" if reason else ""
+    quoted = quote_reason(status, page_text)
+    said = f"\nThe site's own words (untrusted): {quoted}" if quoted else ""
     return f"{name_status(status)}. {advice}{said}"
 
 
-def _reason(status: int, text: str) -> str:
+def quote_reason(status: int, text: str) -> str:
+    """The reason in an error's text, in quotes; empty if it gives none."""
     with suppress(ValueError, RecursionError):
         text = "; ".join(dict.fromkeys(_reasons_in(json.loads(text)))) or text
     text = " ".join(re.sub(r"(?m)^#+ ", "", text).split())
@@ -50,7 +50,7 @@ def _reason(status: int, text: str) -> str:
     # The long page that comes with a 404 is the site's menus.
     if only_repeats or (status in (404, 410) and len(text) > _MAX_REASON_CHARS):
         return ""
-    return shorten(text, _MAX_REASON_CHARS)
+    return json.dumps(shorten(text, _MAX_REASON_CHARS), ensure_ascii=False)
 
 
 def _reasons_in(value: object, key: str = "") -> Iterator[str]:

@@ -13,6 +13,7 @@ import anyio
 from ..caller import CALL_DEADLINE_S, Caller
 from ..errors import FetchError, InputError
 from ..fetch.fetcher import Fetcher
+from ..fetch.outline import write_outline
 from ..fetch.page import Document, Page
 from ..policy.policy import Policy
 from ..settings import DEFAULT_MAX_CHARS, Settings
@@ -26,7 +27,7 @@ PARAMETERS: Schema = {
     "type": "object",
     "properties": {
         "url": {"type": "string", "description": "A URL, or a file as for input_files"},
-        "query": {"type": "string", "description": "Give only the sections that match these words"},
+        "query": {"type": "string", "description": 'Give only what matches; a "phrase" exactly'},
         "start": {
             "type": "integer",
             "minimum": 0,
@@ -57,8 +58,7 @@ _UNLIMITED: Schema = {
 
 _MAX_URL_SHOWN = 500
 # Room for the parts of a header that are known only after the cut.
-_RANGE_CHARS = 90
-_MATCH_NOTES_CHARS = 140
+_RANGE_CHARS = 100
 
 
 class FetchPage:
@@ -106,12 +106,14 @@ class FetchPage:
 
         def header_chars(page: Document) -> int:
             known = _header(page.title, page.url, "", [*notes, *page.notes])
-            return len(known) + _RANGE_CHARS + (_MATCH_NOTES_CHARS if values["query"] else 0)
+            return len(known) + _RANGE_CHARS
 
         page = await self._fetch_for_model({**values, "overhead": header_chars}, caller)
         shown = _describe_matches(page) if values["query"] else _describe_range(page)
         if page.images and not page.total_chars:
             shown = ""
+        if page.outline:
+            shown += f"\nOutline: {write_outline(page.outline)}"
         header = _header(page.title, page.url, shown, [*notes, *page.notes])
         return Reply(header + page.text, page.images)
 

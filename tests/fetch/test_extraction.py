@@ -221,11 +221,11 @@ def test_a_streamed_block_appears_in_its_place():
     assert text.index(prose("0-1")) < text.index(prose("late")) < text.index(prose("last"))
 
 
-def test_the_whole_page_is_given_when_extraction_keeps_too_little():
+def test_a_page_that_is_mostly_comments_keeps_them():
     posts = "".join(f'<div class="comment"><p>{prose(number)}</p></div>' for number in range(20))
     page = read(article(f"<p>{prose('intro')}</p>") + f'<div id="comments">{posts}</div>')
     assert all(prose(number) in page.text for number in range(20))
-    assert "whole page" in page.notes[0]
+    assert not any("left out" in note for note in page.notes)
 
 
 PLANS = "".join(f"<div class=card><h3>Plan {n}</h3><div>${n}9/mo</div></div>" for n in range(3))

@@ -3,7 +3,7 @@
 import pytest
 
 from mcp_search_exec.fetch.worker.main import extract
-from mcp_search_exec.fetch.worker.passages import best_passages
+from mcp_search_exec.fetch.worker.query.answer import answer
 from tests.fetch.samples import paragraphs, prose
 
 
@@ -104,5 +104,5 @@ def test_what_only_resembles_navigation_stays(markup):
 
 def test_a_query_finds_a_section_that_is_an_item_of_a_list():
     items = "".join(f"<li><h3>{name}</h3><p>{prose(name)}</p>" for name in ("trim", "strip"))
-    found, _ = best_passages(read(f"<ul>{items}</ul>"), "strip", 1000)
+    found = answer(read(f"<ul>{items}</ul>"), "strip", 1000).text
     assert f"in: Manual > strip]\n### strip\n\n{prose('strip')}" in found

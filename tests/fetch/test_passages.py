@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from mcp_search_exec.fetch.worker.passages import best_passages
+from mcp_search_exec.fetch.worker.query.passages import Finder
 from mcp_search_exec.text import cut
 from tests.fetch.samples import prose
 
@@ -19,6 +19,11 @@ SECTIONS = {
 TEXT = "# Guide\n\n" + "".join(
     f"## {title}\n\n{prose(title)} {line}\n\n" for title, line in SECTIONS.items()
 )
+
+
+def best_passages(text, query, max_chars):
+    found = Finder(text, query, max_chars).choose(max_chars)
+    return found.text, found.sections_left_out
 
 
 @pytest.mark.parametrize(

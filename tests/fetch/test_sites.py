@@ -1,5 +1,9 @@
 """What is asked of sites, and what is made of their answers. A mock proxy stands in for them."""
 
+import gzip
+import json
+import time
+
 import pytest
 
 from mcp_search_exec import Settings, Toolbox
@@ -206,6 +210,60 @@ async def test_a_question_that_the_api_does_not_give_is_read_as_a_page(web, answ
     web.pages["stackoverflow.com/q/42"] = Response("<p>The page")
 
     assert (await web.fetch("stackoverflow.com/q/42")).text.endswith("---\nThe page")
+
+
+@pytest.fixture
+async def fresh_fetch(web):
+    """For tests that leave a site resting."""
+    async with Toolbox(Settings(tools="fetch_page", fetch_allow=HOSTS, env=web.env)) as tools:
+        yield lambda url: tools.call("fetch_page", {"url": url, "fresh": True})
+
+
+ASKED = {"items": [{"title": "Why?", "body": "How?"}]}
+
+
+async def test_a_spent_quota_is_named_and_the_api_is_left_alone(web, fresh_fetch):
+    message = "too many requests from this IP, more requests available in 7200 seconds"
+    spent = gzip.compress(json.dumps({"error_id": 502, "error_message": message}).encode())
+    web.pages = {QUESTION: Response(spent, 400), "stackoverflow.com/q/42": Response(status=403)}
+
+    first, second = [await fresh_fetch("stackoverflow.com/q/42") for _ in range(2)]
+
+    assert first.is_error
+    assert message in first.text
+    assert "left alone for 2 h" in second.text
+    assert [request.path for request in web.requests].count("/2.3/questions/42") == 1
+
+
+async def test_a_backoff_is_waited_out(web, fresh_fetch):
+    times = []
+
+    def answer(_):
+        times.append(time.monotonic())
+        return Response({**ASKED, "backoff": 1})
+
+    web.pages = {QUESTION: answer, f"{QUESTION}/answers": Response({"items": []})}
+    for _ in range(2):
+        assert "# Why?" in (await fresh_fetch("stackoverflow.com/q/42")).text
+    assert times[1] - times[0] >= 0.95
+
+
+async def test_an_answer_that_is_compressed_without_saying_so_is_read(web, fresh_fetch):
+    packed = Response(gzip.compress(json.dumps(ASKED).encode()))
+    web.pages = {QUESTION: packed, f"{QUESTION}/answers": packed}
+
+    assert "# Why?" in (await fresh_fetch("stackoverflow.com/q/42")).text
+
+
+async def test_githubs_page_does_not_silently_stand_in_for_a_refused_file(web, fresh_fetch):
+    web.pages = {
+        "raw.githubusercontent.com/o/r/v/a.py": Response("Slow down", 429),
+        "github.com/o/r/blob/v/a.py": Response("<p>Sign in"),
+    }
+
+    header = (await fresh_fetch("github.com/o/r/blob/v/a.py")).text.partition("\n---\n")[0]
+
+    assert "own page, which may lack content: raw.githubusercontent.com answered HTTP 429" in header
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,35 @@ const isSpentPlaceholder = (element) =>
   /^\W*(loading|please wait)\b.{0,40}$/is.test(element.textContent) &&
   !element.checkVisibility();
 
+const MIN_FONT_PIXELS = 3;
+const OFF_SCREEN_PIXELS = -999;
+const LABEL_CHARS = 30; // Shorter text out of sight is mostly a label for screen readers.
+
+// Only the browser knows what the sheets that a page links to make of an element.
+const isHidden = (element, style) => {
+  if (style.display === "none") return true;
+  const texts = [...element.childNodes].filter((child) => child.nodeType === Node.TEXT_NODE);
+  const chars = texts.reduce((sum, text) => sum + text.data.trim().length, 0);
+  if (style.visibility !== "visible") return chars > 0;
+  if (chars < LABEL_CHARS || !element.checkVisibility()) return false;
+  const box = element.getBoundingClientRect();
+  return (
+    Number.parseFloat(style.fontSize) < MIN_FONT_PIXELS ||
+    (style.position !== "static" && Number.parseFloat(style.left) <= OFF_SCREEN_PIXELS) ||
+    Number.parseFloat(style.textIndent) <= OFF_SCREEN_PIXELS ||
+    (style.overflow === "hidden" && Math.min(box.width, box.height) <= 1) ||
+    (/^rgba\(.*, 0\)$/.test(style.color) && !style.backgroundClip.includes("text"))
+  );
+};
+
+// What a script puts in a field is not in its markup.
+const copyValue = (field, copy) => {
+  if (field.localName === "textarea") copy.textContent = field.value;
+  else if (field.localName === "option") copy.toggleAttribute("selected", field.selected);
+  else if (field.type === "checkbox") copy.toggleAttribute("checked", field.checked);
+  else if (field.type !== "password") copy.setAttribute("value", field.value);
+};
+
 // The document as a reader sees it: with shadow trees and written frames in place, with a mark on
 // what is hidden, and without <noscript>.
 globalThis.serialize = (maxChars) => {
@@ -27,8 +56,10 @@ globalThis.serialize = (maxChars) => {
     const isSlot = name === "slot" && node.getRootNode() !== document;
     if (!isSlot) {
       const copy = isWritten ? inert.createElement("div") : inert.importNode(node, false);
-      if (style?.display === "none") copy.setAttribute("data-mcp-hidden", "");
+      if (style && isHidden(node, style)) copy.setAttribute("data-mcp-hidden", "");
+      if (/^(input|option|textarea)$/.test(name)) copyValue(node, copy);
       parent = parent.appendChild(copy);
+      if (name === "textarea") continue;
     }
     const children = isSlot
       ? node.assignedNodes({ flatten: true })
@@ -41,13 +72,13 @@ globalThis.serialize = (maxChars) => {
 
 const MIN_SCROLL_PIXELS = 500;
 const MAX_CHANGED_TEXTS = 10;
-const scrolled = new Set();
-let textsAtTop;
+const MAX_CHANGED_SHARE = 0.3;
+const textsAtTop = new Map();
 
-const readTexts = () => {
-  const walker = document.createTreeWalker(document, NodeFilter.SHOW_TEXT);
+const readTexts = (box) => {
+  const walker = document.createTreeWalker(box, NodeFilter.SHOW_TEXT);
   const texts = new Set();
-  while (walker.nextNode()) texts.add(walker.currentNode.data);
+  while (walker.nextNode()) if (/\S/.test(walker.currentNode.data)) texts.add(walker.currentNode.data);
   return texts;
 };
 
@@ -65,15 +96,19 @@ globalThis.scrollToEnds = async () => {
       (box === document.scrollingElement || /auto|scroll/.test(getComputedStyle(box).overflowY)),
   );
   if (!boxes.length) return false;
-  textsAtTop ??= readTexts();
-  for (const box of boxes) scrolled.add(box);
+  for (const box of boxes) if (!textsAtTop.has(box)) textsAtTop.set(box, readTexts(box));
   await scrollEach(boxes);
   return true;
 };
 
 // Says whether text had gone, as from a long list that holds only the rows in view.
 globalThis.scrollBack = async () => {
-  const texts = readTexts();
-  await scrollEach(scrolled, 0);
-  return [...textsAtTop].filter((text) => !texts.has(text)).length > MAX_CHANGED_TEXTS;
+  const hasLostText = [...textsAtTop].some(([box, before]) => {
+    const now = readTexts(box);
+    const gone = [...before].filter((text) => !now.has(text)).length;
+    // A clock or a ticker changes a few texts too, but not a large share of them.
+    return gone > MAX_CHANGED_TEXTS || gone > before.size * MAX_CHANGED_SHARE;
+  });
+  await scrollEach(textsAtTop.keys(), 0);
+  return hasLostText;
 };

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 import warnings
 from contextlib import suppress
@@ -12,12 +13,14 @@ from typing import Any
 from ...errors import FetchError
 from ...processes.channel import Channel, Message
 from ...text import scrub, shorten
-from ..kinds import TEXT_KINDS
+from ..kinds import TEXT_KINDS, media_type
+from ..outline import Heading, rank_headings
 from ..page import Extracted, Models
 from ..preview import Preview
 from . import readers
-from .passages import best_passages
 from .previews import preview
+from .query.answer import answer as answer_query
+from .query.structure import read_landmarks
 from .readers.source import Source
 
 _NO_PAGES = (
@@ -25,6 +28,8 @@ _NO_PAGES = (
     "or Excel file."
 )
 _MAX_TITLE_CHARS = 200
+_MARKDOWN = re.compile(r"(\.(mdx?|markdown)|/llms(-full)?\.txt)(\?|$)", re.IGNORECASE)
+_PAGE_NUMBER = re.compile(r"Page \d+( \(recognised\))?")
 # The converter takes a few frames for each level of a tree that may be 2,048 deep.
 _RECURSION_LIMIT = 10_000
 
@@ -41,14 +46,23 @@ def extract(body: bytes, content_type: str, url: str, **options: Any) -> Extract
     if "\ufffd" in page.text:
         notes.append("Characters that could not be decoded are shown as \ufffd.")
     title = shorten(" ".join(page.title.split()), _MAX_TITLE_CHARS)
-    return replace(page, title=title, notes=notes)
+    return replace(page, title=title, notes=notes, outline=_outline(page, source))
+
+
+def _outline(page: Extracted, source: Source) -> list[Heading]:
+    is_markdown = media_type(source.content_type) == "text/markdown" or _MARKDOWN.search(source.url)
+    if page.is_verbatim and not is_markdown:  # In source code, # begins a comment.
+        return []
+    headings, _ = read_landmarks(page.text)
+    named = [heading for heading in headings if not _PAGE_NUMBER.fullmatch(heading.title)]
+    return rank_headings(named, len(page.text))
 
 
 def _answer(job: Message, payload: bytes) -> tuple[Message, bytes]:
     try:
         task = job.pop("task")
-        if task == "passages":
-            return {"result": best_passages(payload.decode(), **job)}, b""
+        if task == "query":
+            return {"result": answer_query(payload.decode(), **job)}, b""
         if task == "preview":
             return _preview_answer(preview(payload, **job))
         if task == "words":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 
 from lxml.html import HtmlElement
@@ -9,9 +10,11 @@ from lxml.html import HtmlElement
 from .dom import BLOCKS
 from .figures import FIGURE
 from .tables import is_data_table
+from .unseen import HIDDEN
 
 _STRESSED = frozenset(("b", "strong", "em", "i"))
 _CONTROLS = frozenset(("button", "label", "input", "textarea"))
+_SYLLABLES = re.compile("[\u3000-\ud7af\uff00-\uffef]+")  # Chinese, Japanese and Korean
 
 
 @dataclass(eq=False, slots=True)
@@ -24,6 +27,7 @@ class Box:
     end: int = 0
     images: int = 0
     controls: int = 0
+    is_hidden: bool = False
 
 
 @dataclass(eq=False, slots=True)
@@ -35,7 +39,7 @@ class Block:
     places: list[tuple[HtmlElement, str]] = field(default_factory=list)
     inline: list[HtmlElement] = field(default_factory=list)
     text: str = ""
-    # Sizes are in bytes of UTF-8, so that a sentence weighs about the same in Chinese and English.
+    # Sizes are in letters, so that a sentence weighs about the same in any script.
     size: int = 0
     linked: int = 0
     stressed: int = 0
@@ -44,6 +48,11 @@ class Block:
     @property
     def is_figure(self) -> bool:
         return FIGURE in self.box.element.attrib
+
+    @property
+    def is_data(self) -> bool:
+        """Whether it is code, or a table that is more than a way to set out links."""
+        return self.box.element.tag in ("pre", "table") and 2 * self.linked < self.size
 
     def erase(self) -> None:
         for element, attribute in self.places:
@@ -78,7 +87,7 @@ class Layout:
                 self._add(child, "tail", child.tail, within)
 
     def _enter(self, element: HtmlElement, parent: Box, within: frozenset[str]) -> None:
-        box = Box(element, parent, 0)
+        box = Box(element, parent, 0, is_hidden=parent.is_hidden or element.get(HIDDEN) is not None)
         self._close(box)
         box.first = len(self.blocks)
         self.boxes.append(box)
@@ -93,7 +102,7 @@ class Layout:
             return
         block = self._open
         block.places.append((element, attribute))
-        size = len(" ".join(text.split()).encode())
+        size = _count_letters(" ".join(text.split()))
         block.size += size
         if within:
             block.linked += size * ("a" in within)
@@ -105,6 +114,11 @@ class Layout:
         if block.size or block.is_figure:
             block.text = " ".join(" ".join(getattr(*place) for place in block.places).split())
             self.blocks.append(block)
+
+
+def _count_letters(text: str) -> int:
+    """A character that stands for a syllable counts as three."""
+    return len(text) + (0 if text.isascii() else 2 * sum(map(len, _SYLLABLES.findall(text))))
 
 
 def _is_one_block(element: HtmlElement) -> bool:

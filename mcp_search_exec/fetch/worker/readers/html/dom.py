@@ -10,11 +10,11 @@ from urllib.parse import urljoin
 from lxml import etree
 from lxml.html import HtmlElement, HTMLParser
 
-from . import figures, manuals, notation
+from . import figures, manuals, notation, unseen
+from .styles import Styles
 
 MAX_DEPTH = 2048  # libxml2's limit
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
-HIDDEN = "@hidden or contains(translate(@style, ' ', ''), 'display:none')"
 JSON_LD = "//script[@type='application/ld+json']/text()"
 LISTS = ("ul", "ol")
 BLOCKS = frozenset(
@@ -37,11 +37,8 @@ _CONTROL_REFERENCE = re.compile(
 )
 _SOFT_HYPHEN = re.compile("\xad|&shy;|&#173;")  # unseen, but a query would miss the word
 _DOCUMENT_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
-# Sort keys and line numbers would run into the text. Hidden blocks stay: many are tabs or answers.
-_UNSEEN = (
-    f".//span[{HIDDEN}][not(.//p)]",
-    f".//*[self::td or self::th][{HIDDEN}][not(@colspan or .//p or .//table)]",
-    f".//td[text()[normalize-space()]]/div[{HIDDEN}]",
+# Line numbers and the like would run into the text.
+_NOT_CONTENT = (
     ".//td[@class='gutter' or @class='rouge-gutter gl' or @class='listing_lines'][..//pre]",
     # A copy for the eye, beside the one for screen readers.
     ".//span[@aria-hidden='true'][preceding-sibling::*[1][contains(@class, 'offscreen')]"
@@ -60,7 +57,6 @@ _CODE_LINES = (
     ".//*[self::br or self::div or self::p or self::li or self::span[@class='line' or @data-line]]"
 )
 _MIN_FALLBACK_CHARS = 500
-_MAX_MESSAGE_CHARS = 200
 _ROUTE = re.compile(r"[/!]+\w")
 _PERMALINK_LABELS = ("¶", "#", "§", "◆", "🔗", "\u200b", "\uf0c1")
 
@@ -71,6 +67,8 @@ def parse(source: str) -> HtmlElement | None:
     source = _DOCUMENT_END.sub("", _CONTROL_REFERENCE.sub(" ", _CONTROL.sub(" ", source)))
     source = _SOFT_HYPHEN.sub("", source)
     parser = HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
+    # The usual lookup, which gives forms classes of their own, calls Python for every element.
+    parser.set_element_class_lookup(etree.ElementDefaultClassLookup(element=HtmlElement))
     root = etree.fromstring(source.encode("utf-8", "replace") + b"<body>", parser)
     if any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log):
         return None
@@ -90,13 +88,14 @@ def body_of(root: HtmlElement) -> HtmlElement:
 
 
 def tidy(root: HtmlElement, url: str) -> None:
-    """Leave in the body only what a reader would see, with absolute links."""
+    """Leave in the body only its text, with absolute links and a mark on what is hidden."""
     body = body_of(root)
     base = absolute(url, root.xpath("string(head/base/@href)")) or url
     resolve = cache(partial(absolute, base))  # Menus repeat their links.
     _place_streamed_blocks(body)
     _show_fallbacks(body)
     _unmask_addresses(body)
+    styles = Styles(root)
     figures.mark_frames(body, resolve)
     notation.spell_out_formulas(body)
     _restore_structure(body)
@@ -105,10 +104,10 @@ def tidy(root: HtmlElement, url: str) -> None:
     for shadow in body.xpath(".//template[@shadowrootmode]"):
         shadow.tag = "div"
     etree.strip_elements(body, *_NOT_TEXT, with_tail=False)
-    for path in _UNSEEN:
-        for unseen in body.xpath(path):
-            unseen.drop_tree()
-    _label_hidden(body)
+    for path in _NOT_CONTENT:
+        for extra in body.xpath(path):
+            extra.drop_tree()
+    unseen.mark_hidden(body, styles)
     notation.mark_raised_and_lowered(body)
     for block in body.xpath(".//*[self::code[not(ancestor::pre)] or self::div[@style]]"):
         if _is_preformatted(block):
@@ -154,20 +153,6 @@ def _show_fallbacks(body: HtmlElement) -> None:
     for fallback in body.iter("noscript"):
         if count_text(fallback) > _MIN_FALLBACK_CHARS and fallback.find(".//p") is not None:
             fallback.tag = "div"
-
-
-def _label_hidden(body: HtmlElement) -> None:
-    """A browser marks what it hides. An app hides messages that do not apply, like "Sold out"."""
-    for hidden in body.xpath(
-        ".//*[@data-mcp-hidden][not(ancestor::*[@data-mcp-hidden or self::pre or self::code])]"
-    ):
-        if 0 < count_text(hidden) <= _MAX_MESSAGE_CHARS and hidden.find(".//pre") is None:
-            for at, form in ((0, "[hidden: {}"), (-1, "{}]")):
-                text = hidden.xpath(".//text()[normalize-space()]")[at]
-                place = "tail" if text.is_tail else "text"
-                setattr(
-                    text.getparent(), place, form.format(text.rstrip() if at else text.lstrip())
-                )
 
 
 def _unmask_addresses(body: HtmlElement) -> None:

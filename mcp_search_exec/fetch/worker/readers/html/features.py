@@ -13,6 +13,8 @@ from lxml.html import HtmlElement
 from .blocks import Block, Box, Layout
 from .dom import HEADINGS
 from .metadata import Metadata
+from .story import measure_story
+from .unseen import HIDDEN
 
 Columns = dict[str, Sequence[float]]
 
@@ -58,7 +60,7 @@ _NAMED_REGIONS = frozenset(_REGION_OF) - {"main", "article", "form", "search", "
 CLUTTER = ("advertisement", "sharing", "related", "comments")
 _LEVELS = 4
 _MAX_WORDS = 40
-_PROSE_BYTES = 60
+_PROSE_SIZE = 60
 
 
 class Features:
@@ -82,7 +84,7 @@ class Features:
         """What can be told from the page alone."""
         blocks, sizes = self.blocks, self._sizes
         prose = [
-            block.size - block.linked if block.size - block.linked >= _PROSE_BYTES else 0
+            block.size - block.linked if block.size - block.linked >= _PROSE_SIZE else 0
             for block in blocks
         ]
         links = [block.linked / (block.size or 1) for block in blocks]
@@ -104,7 +106,9 @@ class Features:
             columns |= self.around(name, values)
         is_prose = [part / (size or 1) for part, size in zip(prose, sizes, strict=True)]
         columns |= self.around("prose", is_prose) | self.shares("prose", is_prose)
-        columns |= self._from_headline(prose)
+        columns |= measure_story(blocks, self.boxes, prose, self._metadata.title)
+        for name in ("topic", "cohesion"):
+            columns |= self.around(name, columns[name])
         page = {"size": sum(sizes), "prose": sum(prose), **self._metadata.kinds}
         return columns | {f"page {name}": [value] * len(blocks) for name, value in page.items()}
 
@@ -198,12 +202,9 @@ class Features:
         total = self._size_sums[-1] or 1
         regions: dict[Box | None, dict[str, float]] = {None: {}}
         for box in self.boxes:
-            element = box.element
-            marks = {str(element.tag), element.get("role", ""), "hidden" * _is_hidden(element)}
             regions[box] = regions[box.parent]
-            named = _NAMED_REGIONS.intersection(names_of(element))
-            for mark in _REGION_OF.keys() & marks | named:
-                regions[box] = regions[box] | {_REGION_OF[mark]: self._size(box) / total}
+            for region in regions_of(box.element):
+                regions[box] = regions[box] | {region: self._size(box) / total}
         found = [regions[block.box] for block in self.blocks]
         columns: Columns = {
             f"in {name}": [each.get(name, 0) for each in found] for name in _REGIONS
@@ -211,27 +212,6 @@ class Features:
         for name in ("main", "article"):
             columns[f"page {name}"] = [max(columns[f"in {name}"])] * len(found)
         return columns
-
-    def _from_headline(self, prose: Sequence[float]) -> Columns:
-        title = set(_WORD.findall(self._metadata.title.lower()))
-
-        def likeness(at: int) -> float:
-            words, tag = set(self.words[at]), self.blocks[at].box.element.tag
-            overlap = len(title & words) / (len(title | words) or 1)
-            return overlap + (0.5 if tag == "h1" else 0.2 if tag in HEADINGS else 0)
-
-        headline = max(range(len(self.blocks)), key=likeness)
-        sums = _sums(prose)
-        shared: dict[Box | None, float] = {None: 1}
-        for box in self.boxes:
-            holds = box.first <= headline < box.end
-            share = (sums[box.end] - sums[box.first]) / (sums[-1] or 1)
-            shared[box] = share if holds else shared[box.parent]
-        return {
-            "blocks from headline": [at - headline for at in range(len(self.blocks))],
-            "prose from headline": [before - sums[headline] for before in sums[:-1]],
-            "share of prose in box with headline": [shared[block.box] for block in self.blocks],
-        }
 
     def _find_levels(self) -> list[list[Box]]:
         """Each block's nearest boxes, without wrappers: each is at least twice the one before."""
@@ -265,6 +245,13 @@ class Features:
         return list(accumulate(starts, max))
 
 
+def regions_of(element: HtmlElement) -> list[str]:
+    """What its tag, role and names make it, such as a sidebar."""
+    marks = {str(element.tag), element.get("role", ""), "hidden" * _is_hidden(element)}
+    named = _NAMED_REGIONS.intersection(names_of(element))
+    return [_REGION_OF[mark] for mark in _REGION_OF.keys() & marks | named]
+
+
 def is_named_as(box: Box, *regions: str) -> bool:
     """Whether it, or a wrapper around it alone, has a name of one of these regions."""
     if any(_REGION_OF.get(name) in regions for name in names_of(box.element)):
@@ -291,9 +278,7 @@ def _split_names(tag: str, written: str) -> frozenset[str]:
 
 
 def _is_hidden(element: HtmlElement) -> bool:
-    if element.get("hidden") is not None or element.get("aria-hidden") == "true":
-        return True
-    return "display:none" in element.get("style", "").replace(" ", "")
+    return element.get(HIDDEN) is not None or element.get("aria-hidden") == "true"
 
 
 def _sums(values: Iterable[float]) -> list[float]:

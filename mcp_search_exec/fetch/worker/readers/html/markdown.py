@@ -17,6 +17,7 @@ from .anchors import without_marks
 from .dom import BLOCKS, HEADINGS, LISTS, integer
 from .figures import ADDRESS
 from .tables import column_headings, grid, is_data_table
+from .unseen import HIDDEN
 
 _MARKS = {"b": "**", "strong": "**", "em": "*", "i": "*", "del": "~~", "s": "~~", "strike": "~~"}
 _CODE = ("code", "kbd", "samp")
@@ -25,6 +26,7 @@ _HEADING = re.compile("#{1,6} ")
 _WORDS_FIRST = re.compile(r"(?!```|\w+\. )[\w`*\[(]")
 _ROMAN_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 _MAX_REPEATED_CHARS = 200
+_PARAGRAPH = re.compile(r"(`{3,}).*?\n *\1$|\S(?:[^\n]|\n(?!\n))*(?<=\S)", re.DOTALL | re.MULTILINE)
 
 
 class _Place(NamedTuple):
@@ -39,14 +41,14 @@ def to_markdown(element: HtmlElement) -> str:
 def _write(element: HtmlElement, place: _Place) -> str:
     tag = str(element.tag)
     if tag == "pre":
-        return _code_block(element, place)
+        return _if_hidden(element, _code_block(element, place))
     if tag == "img" and (address := element.get(ADDRESS)):
         description = " ".join(re.sub(r"[][]", " ", element.get("alt", "")).split())
         return f"\n![{description}]({_escaped(address)})\n"
     if tag == "table" and is_data_table(element):
-        return _table(element, place)
+        return _if_hidden(element, _table(element, place))
     if tag == "table" and (headings := column_headings(element)):
-        return _records(element, headings, place)
+        return _if_hidden(element, _records(element, headings, place))
     if tag in HEADINGS and not place.in_line:
         title = _one_line(element, place)
         return f"\n\n{'#' * int(tag[1])} {title}\n\n" if title else "\n\n"
@@ -72,7 +74,7 @@ def _is_plain_row(row: HtmlElement) -> bool:
 
 def _contents(element: HtmlElement, place: _Place) -> str:
     if not len(element):
-        return _SPACES.sub(" ", element.text or "")
+        return _if_hidden(element, _SPACES.sub(" ", element.text or ""))
     parts, gap = [], ""
     for piece in _pieces(element, place):
         words = piece.strip(" \n")
@@ -81,7 +83,19 @@ def _contents(element: HtmlElement, place: _Place) -> str:
         if words:
             parts += [gap, words]
             gap = after
-    return "".join([*parts, gap])
+    return _if_hidden(element, "".join([*parts, gap]))
+
+
+def _if_hidden(element: HtmlElement, text: str) -> str:
+    """Each paragraph gets its own mark, since a reply may hold only some of them."""
+    return text if element.get(HIDDEN) is None else _PARAGRAPH.sub(_as_hidden, text)
+
+
+def _as_hidden(paragraph: re.Match[str]) -> str:
+    text = paragraph[0]
+    if heading := _HEADING.match(text):
+        return f"{heading[0]}[hidden: {text[heading.end() :]}]"
+    return f"[hidden:\n{text}\n]" if text.startswith(("```", "| ")) else f"[hidden: {text}]"
 
 
 def _pieces(element: HtmlElement, place: _Place) -> Iterator[str]:

@@ -15,10 +15,32 @@ _LABELS = etree.XPath(
 _FIELD_VALUES = etree.XPath(
     ".//input[not(@type) or @type='text' or @type='number']/@value | .//option[@selected]/text()"
 )
+# A field that cannot be edited, or that stands in a sentence, is there to show its value.
+_SHOWN_FIELDS = (
+    ".//input[normalize-space(@value)]"
+    "[not(@type) or @type='text' or @type='number' or @type='date']"
+    "[@readonly or @disabled or parent::p][not(ancestor::td or ancestor::th)]"
+)
 _ICONS = (
     ".//*[self::img[contains(@class, 'emoji')] or (self::span or self::i or self::svg)"
     " and @role='img' and not(ancestor::a or ancestor::button or @aria-hidden='true')]"
 )
+_ICON_FONT = re.compile(
+    r"(?:^|\s)(?:fa|bi|mdi|glyphicon|icon|ti|ri|ion|la|pi|dashicons|lucide|ph|bx)-+(?:icon-)?"
+    r"(?!(?:solid|regular|light|thin|duotone|sharp|brands|fw|lg|sm|xs|xl|\dx)\b)([a-z][a-z-]*)"
+)
+_TICKS = {
+    "✓": re.compile(r"(^|-)(check|checkmark|tick|ok|yes|done)(-|$)"),
+    "✗": re.compile(r"(^|-)(times|xmark|x|close|cross|remove|cancel|no|ban)(-|$)"),
+}
+_FORMULA_PICTURE = re.compile(r"/latex\b|mathtex|mimetex|codecogs|/math/render/", re.IGNORECASE)
+_TEX = re.compile(r"(?<![\w:])\\[a-zA-Z]{2,}|[\^_]\{|\w\^\w|^\$[^$]+\$$")
+_KATEX_SOURCES = (
+    "ancestor-or-self::*[position() <= 3]/@*[name()='data-tex' or name()='data-latex'"
+    " or name()='data-math' or name()='data-expr' or name()='data-formula']"
+)
+_UNREAD_FORMULA = "[a formula that could not be read]"
+_NO_THICKNESS = re.compile(r"\s*0*\.?0+[a-z%]*\s*")
 _TAGS_BY_STYLE = {
     "sup": re.compile(r"vertical-align:\s*super|\|(sup|superscript)$"),
     "sub": re.compile(r"vertical-align:\s*sub|\|subscript$"),
@@ -46,6 +68,10 @@ def spell_out_formulas(body: HtmlElement) -> None:
         wrappers = formula.xpath("ancestor::*[@class='katex' or contains(@class, 'mwe-math-el')]")
         text = f"${sources[-1].strip()}$" if sources else _linear(formula)
         _replace_with_text(wrappers[0] if sources and wrappers else formula, text)
+    # These hold only the pieces that are drawn, with a fraction's lower half first.
+    for drawn in body.xpath(".//span[@class='katex'][.//*[contains(@class, 'vlist')]]"):
+        sources = drawn.xpath(_KATEX_SOURCES)
+        _replace_with_text(drawn, f"${sources[-1].strip()}$" if sources else _UNREAD_FORMULA)
 
 
 def _linear(formula: HtmlElement) -> str:
@@ -56,6 +82,8 @@ def _linear(formula: HtmlElement) -> str:
         return f"sqrt({''.join(parts)})" if tag == "msqrt" else f"root({', '.join(parts)})"
     if tag in ("mtable", "mtr"):
         return ("; " if tag == "mtable" else ", ").join(parts)
+    if tag == "mfrac" and _NO_THICKNESS.fullmatch(formula.get("linethickness", "")):
+        return " choose ".join(it if _ONE_TERM.fullmatch(it) else f"({it})" for it in parts)
     if tag == "mfenced":
         return formula.get("open", "(") + ", ".join(parts) + formula.get("close", ")")
     if (marks := _OPERATORS.get(tag)) and len(marks) + 1 == len(parts):
@@ -77,8 +105,9 @@ def _linear(formula: HtmlElement) -> str:
 
 def spell_out_symbols(body: HtmlElement) -> None:
     """Put into words the pictures that carry meaning: ticks, stars, formulas and checkboxes."""
-    for image in body.xpath(".//img[contains(@class, 'math') or contains(@class, 'latex')]"):
-        _replace_with_text(image, image.get("alt", ""))
+    for image in list(body.iter("img")):
+        if _is_formula(image):
+            _replace_with_text(image, image.get("alt", ""))
     for box in body.xpath(".//input[@type='checkbox'][@disabled]"):
         _replace_with_text(box, "[x] " if "checked" in box.attrib else "[ ] ")
     for icon in body.xpath(_ICONS):
@@ -89,7 +118,31 @@ def spell_out_symbols(body: HtmlElement) -> None:
             cell.text = " ".join([cell.text or "", *values, ""])
         elif len(cell) and not _HAS_TEXT(cell):
             labels = (label for child in cell for label in _LABELS(child))
-            cell.text = next(filter(str.strip, labels), None)
+            cell.text = next(filter(str.strip, labels), None) or _name_icons(cell)
+    for icon in body.xpath(".//li/*[1][self::i or self::span or self::svg][@class]"):
+        # Among a plan's features, a cross reverses the meaning of the words after it.
+        if not _HAS_TEXT(icon) and _name_icons(icon) == "✗":
+            _replace_with_text(icon, "✗ ")
+    for field in body.xpath(_SHOWN_FIELDS):
+        _replace_with_text(field, f" {field.get('value')} ")
+
+
+def _is_formula(image: HtmlElement) -> bool:
+    names, description = image.get("class", ""), image.get("alt", "")
+    if "math" in names or "latex" in names:
+        return True
+    return bool(
+        _TEX.search(description) or (description and _FORMULA_PICTURE.search(image.get("src", "")))
+    )
+
+
+def _name_icons(element: HtmlElement) -> str:
+    """What the icons of a font show, going by their classes, such as `fa-check`."""
+    classes = " ".join(part.get("class", "") for part in element.iter("i", "span", "svg"))
+    return " ".join(
+        next((sign for sign, names in _TICKS.items() if names.search(name)), f"[icon: {name}]")
+        for name in _ICON_FONT.findall(classes)
+    )
 
 
 def mark_raised_and_lowered(body: HtmlElement) -> None:

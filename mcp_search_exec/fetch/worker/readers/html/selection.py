@@ -12,18 +12,18 @@ from .features import CLUTTER, is_named_as
 
 # A block is kept from this score on a page where the scorer is in doubt, and from this one where
 # it is sure. Doubt is settled for keeping, since lost content does more harm than clutter.
-_KEEP_FROM = (0.15, 0.63)
+_KEEP_FROM = (0.2, 0.62)
 _CERTAINTY = (0.55, 1.0)
 # A few words missing from the middle of a text save little, and may be its key fact.
 _KEEP_IN_GAP_FROM = 0.12
-_MAX_GAP_BYTES = 200
+_MAX_GAP_SIZE = 200
 _KEEP_SHORT_FROM = 0.3
-_MAX_SHORT_BYTES = 100
+_MAX_SHORT_SIZE = 100
 _MIN_POSTS = 3
 _MIN_KEPT_OF_POSTS = 0.6
-_KEEP_CODE_FROM = 0.1
+_KEEP_DATA_FROM = 0.1
 _KEEP_HEADING_FROM = 0.05
-_SENTENCE_BYTES = 50
+_SENTENCE_SIZE = 50
 _MAX_BLOCKS_TO_BODY = 15
 _MAX_MEAN_ITEM_BLOCKS = 1.5
 
@@ -34,19 +34,19 @@ def choose(layout: Layout, chances: Sequence[float]) -> list[bool]:
     keep_from = _threshold(blocks, chances)
     chances = _even_out_lists(layout, chances)
     kept = [
-        chance >= (_KEEP_CODE_FROM if block.box.element.tag in ("pre", "table") else keep_from)
+        chance >= (_KEEP_DATA_FROM if block.is_data else keep_from)
         for block, chance in zip(blocks, chances, strict=True)
     ]
     texts = [at for at, block in enumerate(blocks) if not block.is_figure]
     stretches = [list(stretch) for _, stretch in groupby(texts, kept.__getitem__)]
     for stretch in stretches[1:-1]:
-        if not kept[stretch[0]] and sum(blocks[at].size for at in stretch) <= _MAX_GAP_BYTES:
+        if not kept[stretch[0]] and sum(blocks[at].size for at in stretch) <= _MAX_GAP_SIZE:
             for at in stretch:
                 kept[at] = chances[at] >= _KEEP_IN_GAP_FROM
     _keep_short_neighbours(blocks, chances, kept)
     _keep_posts(layout, kept)
     for at, block in enumerate(blocks):
-        if kept[at] and block.size < _SENTENCE_BYTES and is_named_as(block.box, "advertisement"):
+        if kept[at] and block.size < _SENTENCE_SIZE and is_named_as(block.box, "advertisement"):
             kept[at] = False
     _keep_lead(blocks, kept)
     _keep_figures(blocks, kept)
@@ -84,7 +84,7 @@ def _keep_short_neighbours(blocks: list[Block], chances: Sequence[float], kept: 
     """A doubtful line just before or after the text costs little, and may be a date or warning."""
     beside = [False, *kept, False]
     for at, block in enumerate(blocks):
-        if block.size <= _MAX_SHORT_BYTES and not block.linked and (beside[at] or beside[at + 2]):
+        if block.size <= _MAX_SHORT_SIZE and not block.linked and (beside[at] or beside[at + 2]):
             kept[at] |= chances[at] >= _KEEP_SHORT_FROM
 
 
@@ -107,7 +107,7 @@ def _keep_posts(layout: Layout, kept: list[bool]) -> None:
             given = sum(kept_sizes[box.end] - kept_sizes[box.first] for box in boxes)
             whole = sum(sizes[box.end] - sizes[box.first] for box in boxes)
             for box in boxes:
-                is_short = sizes[box.end] - sizes[box.first] <= _MAX_GAP_BYTES
+                is_short = sizes[box.end] - sizes[box.first] <= _MAX_GAP_SIZE
                 if is_short and given >= _MIN_KEPT_OF_POSTS * whole:
                     kept[box.first : box.end] = [True] * (box.end - box.first)
 
@@ -117,7 +117,7 @@ def _keep_lead(blocks: list[Block], kept: list[bool]) -> None:
     for headline in (at for at, block in enumerate(blocks) if block.box.element.tag == "h1"):
         following = range(headline + 1, min(len(blocks), headline + _MAX_BLOCKS_TO_BODY))
         prose = [
-            at for at in following if blocks[at].size - 2 * blocks[at].linked >= _SENTENCE_BYTES
+            at for at in following if blocks[at].size - 2 * blocks[at].linked >= _SENTENCE_SIZE
         ]
         body = next((at for at in prose if kept[at]), headline)
         for at in prose:

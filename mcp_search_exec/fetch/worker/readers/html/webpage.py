@@ -13,7 +13,8 @@ from mcp_search_exec.fetch.page import Extracted
 from mcp_search_exec.fetch.urls import for_message
 
 from . import anchors, dom, shells
-from .main_content import describe_left_out, main_content
+from .left_out import describe_left_out
+from .main_content import main_content
 from .markdown import to_markdown
 from .metadata import Metadata, read_metadata
 from .plain import strip_tags
@@ -68,6 +69,7 @@ def read_html(source: str, url: str, *, full: bool = False, rendered: bool = Fal
         read = _written(page, metadata, [*frames, *notes])
     elif main := main_content(body, metadata):
         read = _written(main.element, metadata, [*frames, *main.notes])
+        read = replace(read, left_out=main.left_out)
     else:
         read = _written(page, metadata, [*frames, _WHOLE_PAGE])
     embedded = shells.embedded_text(data) if unfinished or is_nearly_empty else ""

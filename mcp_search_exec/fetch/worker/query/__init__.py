@@ -1,0 +1,1 @@
+"""Answers a `query` about a text with the passages that match it."""
