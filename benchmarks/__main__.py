@@ -11,13 +11,14 @@ import psutil
 
 from tests.support.outside import PROJECT
 
-from . import calls, heavy, load, pages, scale, sessions, starts
+from . import calls, files, heavy, load, pages, scale, sessions, starts
 from .bench import Bench
 
 PARTS = {
     "calls": calls.mapped,
     "copied": calls.copied,
     "large-session": sessions.large,
+    "files": files.files,
     "heavy": heavy.heavy,
     "text": heavy.text,
     "listing": heavy.listing,

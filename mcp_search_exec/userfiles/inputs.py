@@ -200,8 +200,17 @@ class Inputs:
             file = opened.enter_context(await self._outputs.open(owner_of(caller), source.name))
             return Input(plain_name(source.name), file, True, source.name)
         if isinstance(source, str):
-            file = opened.enter_context(temporary_file())
-            name, last_url = await self._download(source, file, room)
+            try:
+                with ExitStack() as unless_whole:
+                    file = unless_whole.enter_context(temporary_file())
+                    name, last_url = await self._download(source, file, room)
+                    file.flush()
+                    opened.push(unless_whole.pop_all())
+            except OSError as error:
+                raise InputError(
+                    f"A download could not be saved in the temporary folder ({error.strerror}), "
+                    "so the code did not run. Ask the user to free some disk space."
+                ) from None
             return Input(plain_name(name), file, is_link(last_url))
         path = source.folder / source.relative
         try:

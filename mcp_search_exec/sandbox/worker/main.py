@@ -37,6 +37,7 @@ from .watcher import Watcher
 
 _REST_AFTER_S = 60
 _TIDY_S = 5
+_SWOLLEN_BYTES = 1 << 30
 _MAX_LINKED_BYTES = 30 << 20
 
 
@@ -107,10 +108,13 @@ class _Worker:
         machine.ask_web = partial(self._ask_web, machine, program.why_no_web)
         machine.ask_documents = partial(self._ask_documents, machine)
         machine.ask_installer = partial(self._ask_installer, machine)
-        finished = timed_out = False
+        finished, timed_out, memory_before = False, False, machine.memory_bytes
         try:
             outcome = driver_of(job.build.guest).run(machine, program)
-            finished = not outcome.guest_is_spent
+            # Memory never shrinks, so gigabytes of a failed attempt would have to be saved.
+            has_swollen = machine.memory_bytes > memory_before + _SWOLLEN_BYTES
+            ran_out = bool(outcome.error) and has_swollen and machine.is_nearly_full
+            finished = not (outcome.guest_is_spent or ran_out)
         except DeadlineError:
             outcome, timed_out = Outcome(), True
         except ExitError as stop:
@@ -175,7 +179,10 @@ def _explain_trap(trap: TrapError, machine: Machine) -> str:
         )
     if machine.is_nearly_full:
         limit = machine.max_memory_bytes >> 20
-        return f"Out of memory: the limit is {limit} MB (MCP_SEARCH_EXEC_MEMORY_MB)."
+        return (
+            f"Out of memory: the limit is {limit} MB (MCP_SEARCH_EXEC_MEMORY_MB). Work on a part "
+            "of the data at a time, as with chunksize in pd.read_csv."
+        )
     return (
         f"The interpreter crashed ({trap}). The usual causes are very deep recursion or nesting, "
         "and one allocation too large for the memory limit."

@@ -55,6 +55,16 @@ def note_silent_differences() -> None:
         call.note("A CJK font is not listed, but charts use it by themselves: set no font.")
 
 
+def _for_full_memory() -> str:
+    limit = f"The memory limit is {call.program.memory_mb} MB (MCP_SEARCH_EXEC_MEMORY_MB)."
+    if re.search(r"\bread_(csv|table|fwf)\b", call.program.code):
+        return (
+            f"{limit} Work through the file in pieces, with `for part in pd.read_csv(path, "
+            "chunksize=50_000)`, or keep fewer columns with usecols=[...]."
+        )
+    return f"{limit} Work on a part of the data at a time, and `del` what is no longer needed."
+
+
 def for_error(error: BaseException) -> str | None:
     program = call.program
     match error:
@@ -75,7 +85,9 @@ def for_error(error: BaseException) -> str | None:
         case MemoryError() if "convert_from_" in program.code and not error.args:
             return "Lower dpi, or take a few pages at a time with first_page and last_page."
         case MemoryError():
-            return f"The memory limit is {program.memory_mb} MB (MCP_SEARCH_EXEC_MEMORY_MB)."
+            return _for_full_memory()
+        case ValueError() if "C error: out of memory" in str(error):  # pandas' CSV parser
+            return _for_full_memory()
         case EOFError() if "reading a line" in str(error):
             return "input() reads the `stdin` argument, and it has no more lines."
         case SyntaxError(text=str(line)) if line.lstrip().startswith("!"):

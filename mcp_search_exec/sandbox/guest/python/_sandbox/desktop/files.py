@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Any
 from urllib.parse import quote
 
-from .. import call
+from .. import call, pictures
 from ..hooks import after_import, wrap
 
 
@@ -97,9 +97,21 @@ def _patch_zipfile(zipfile: ModuleType) -> None:
 
     zipfile.ZipInfo.from_file = classmethod(from_file)
 
+    @wrap(zipfile.ZipFile, "_extract_member")
+    def extract_unseen(extract: Callable, *args: Any, **options: Any) -> Any:
+        pictures.leave_out(path := extract(*args, **options))
+        return path
+
 
 @after_import("tarfile")
 def _patch_tarfile(tarfile: ModuleType) -> None:
+    @wrap(tarfile.TarFile, "_extract_member")
+    def extract_unseen(
+        extract: Callable, archive: Any, member: Any, path: str, *args: Any, **options: Any
+    ) -> None:
+        extract(archive, member, path, *args, **options)
+        pictures.leave_out(path)
+
     @wrap(tarfile.TarFile, "gettarinfo")
     def describe_as_readable(describe: Callable, *args: Any, **options: Any) -> Any:
         if member := describe(*args, **options):
