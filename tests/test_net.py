@@ -112,7 +112,7 @@ def test_a_bad_proxy_is_named_without_its_password(url):
 
 
 def test_system_proxy_settings_apply_when_no_variable_is_set(monkeypatch):
-    monkeypatch.setattr("sys.platform", "darwin")
+    monkeypatch.setattr("mcp_search_exec.system.HAS_NETWORK_SETTINGS", True)
     monkeypatch.setattr("urllib.request.getproxies", lambda: {"https": "http://proxy.test:1"})
     monkeypatch.setattr("urllib.request.proxy_bypass", lambda host: host == "near.test")
     assert Proxies({}).choose("https", "far.test", 443).url == "http://proxy.test:1"

@@ -12,10 +12,11 @@ from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 
+from .. import system
 from ..errors import ToolError
 from ..settings import APP_NAME
 
-_SCRIPT = Path("Scripts", f"{APP_NAME}.exe") if os.name == "nt" else Path("bin", APP_NAME)
+_SCRIPT = Path(system.SCRIPTS_FOLDER, APP_NAME + system.PROGRAM_SUFFIX)
 
 
 def lasting_command() -> list[str]:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import subprocess
-import sys
 from collections.abc import Iterable
+
+from .. import system
 
 
 def is_running(programs: Iterable[str]) -> bool:
@@ -13,10 +14,7 @@ def is_running(programs: Iterable[str]) -> bool:
 
 
 def _has_process(name: str) -> bool:
-    if sys.platform == "win32":
-        command = ["tasklist", "/NH", "/FI", f"IMAGENAME eq {name}.exe"]
-    else:
-        command = ["pgrep", "-l", "-x", name]
+    command = system.command_to_list(name)
     try:
         listed = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True).stdout
     except OSError:

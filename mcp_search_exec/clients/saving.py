@@ -6,11 +6,10 @@ import errno
 import os
 import shutil
 import stat
-import sys
-from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
+from .. import system
 from ..folders import replacing, write_private
 
 
@@ -40,8 +39,5 @@ def _backup_path(path: Path) -> Path:
 
 
 def _copy_access(source: Path, destination: Path) -> None:
-    if sys.platform != "win32":
-        with suppress(PermissionError):
-            status = source.stat()
-            os.chown(destination, status.st_uid, status.st_gid)
+    system.copy_owner(source, destination)
     shutil.copymode(source, destination)

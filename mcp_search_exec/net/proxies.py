@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import ipaddress
 import re
-import sys
 import urllib.request
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from .. import system
 from ..errors import SettingsError
 
 _SCHEMES = {"http": "http", "https": "https"} | dict.fromkeys(
@@ -37,8 +37,8 @@ class Proxies:
                 if name in env:
                     self._named[scheme] = (name, env[name])
         self._exempt = (env.get("no_proxy") or env.get("NO_PROXY", "")).lower()
-        has_system_settings = sys.platform in ("darwin", "win32")
-        if has_system_settings and not self._named and not urllib.request.getproxies_environment():
+        names_none = not self._named and not urllib.request.getproxies_environment()
+        if names_none and system.HAS_NETWORK_SETTINGS:
             self._named = {key: (_SYSTEM, url) for key, url in urllib.request.getproxies().items()}
 
     def __bool__(self) -> bool:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import ssl
-import sys
 from collections.abc import Iterable, Mapping
 
 import anyio
@@ -12,6 +11,7 @@ import httpcore
 import httpx
 import truststore
 
+from .. import system
 from ..errors import SettingsError
 from .guard import Guard
 from .proxies import Proxies, Proxy
@@ -117,7 +117,7 @@ class _GuardedBackend(httpcore.AsyncNetworkBackend):
 def _tls_context(env: Mapping[str, str]) -> ssl.SSLContext:
     """Trusts the system's authorities, and those in SSL_CERT_FILE and SSL_CERT_DIR."""
     context: ssl.SSLContext
-    if sys.platform not in ("darwin", "win32") and ssl.get_default_verify_paths().cafile:
+    if not system.HAS_NETWORK_SETTINGS and ssl.get_default_verify_paths().cafile:
         # Here truststore would trust the same files, but read them again for every connection.
         context = ssl.create_default_context()
     else:

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import anyio
 
+from .. import system
 from ..errors import SandboxError
-from . import system
 
 _PREFIX = "mcp-search-exec-run-"
 _LOCK = "in-use.lock"

@@ -4,9 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import os
-import select
-import stat
-import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -14,6 +11,8 @@ from typing import BinaryIO, TypeVar, TypeVarTuple
 
 import anyio
 from anyio import to_thread
+
+from .. import system
 
 MAX_LINE_BYTES = 32 << 20
 _READ_BYTES = 1 << 16
@@ -36,14 +35,13 @@ async def read_lines(source: BinaryIO) -> AsyncIterator[bytes]:
 
 
 async def _pieces(source: BinaryIO) -> AsyncIterator[bytes]:
-    mode = os.fstat(source.fileno()).st_mode
     with ExitStack() as opened, suppress(OSError):  # The writer has gone.
-        if sys.platform != "win32" and (stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)):
+        if system.loop_can_watch(source.fileno()):
             reader = asyncio.StreamReader()
             protocol = partial(asyncio.StreamReaderProtocol, reader)
             transport, _ = await asyncio.get_running_loop().connect_read_pipe(protocol, source)
             opened.callback(transport.close)
-            os.set_blocking(source.fileno(), True)  # The output may be the same socket.
+            system.keep_blocking(source.fileno())  # The output may be the same socket.
             read = partial(reader.read, _READ_BYTES)
         else:
             read = partial(_on_own_thread, partial(os.read, source.fileno(), _READ_BYTES))
@@ -62,17 +60,11 @@ class LineWriter:
             rest = memoryview(line + b"\n")
             with suppress(OSError):  # The reader has gone.
                 while rest:
-                    if self._has_room(len(rest)):
+                    if system.has_room(self._descriptor, len(rest)):
                         written = os.write(self._descriptor, rest)
                     else:
                         written = await _on_own_thread(os.write, self._descriptor, rest)
                     rest = rest[written:]
-
-    def _has_room(self, size: int) -> bool:
-        """Whether a write is sure not to wait. Windows cannot say."""
-        if sys.platform == "win32":
-            return False
-        return size <= select.PIPE_BUF and bool(select.select([], [self._descriptor], [], 0)[1])
 
 
 async def _on_own_thread(work: Callable[[*_Arguments], _T], *arguments: *_Arguments) -> _T:

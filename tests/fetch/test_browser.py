@@ -3,7 +3,6 @@
 import json
 import os
 import socket
-import sys
 import tempfile
 import threading
 from contextlib import aclosing
@@ -446,14 +445,6 @@ async def test_a_page_has_no_webrtc_even_where_a_policy_overrides_our_flags(
     assert (reply.text.count("undefined"), reply.text.count("function")) == (4, 0)
 
 
-async def test_a_browser_that_will_not_start_may_be_under_a_policy(site, leftovers):
-    site.pages = {"/": Response(SHELL.format(""))}
-
-    reply = await fetch(site, browser=sys.executable)  # which refuses the browser's flags
-
-    assert "a company's policy (HeadlessMode" in reply.text
-
-
 async def test_a_call_that_is_cancelled_while_the_browser_starts_ends_it(
     site, leftovers, monkeypatch
 ):
@@ -527,7 +518,8 @@ async def test_the_browser_ends_with_a_server_that_is_killed(site, leftovers):
         ("/no/such/browser", "MCP_SEARCH_EXEC_BROWSER does not name a program"),
         pytest.param(
             "/usr/bin/false",
-            "the browser stopped unexpectedly",
+            "the browser did not start; a company's policy (HeadlessMode or "
+            "RemoteDebuggingAllowed) may forbid using it without a window",
             marks=pytest.mark.skipif(psutil.WINDOWS, reason="there is no such program"),
         ),
     ],

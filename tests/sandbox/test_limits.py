@@ -244,7 +244,7 @@ async def test_a_workers_slow_start_is_not_taken_from_the_programs_time(server, 
 async def test_a_flood_of_web_requests_is_refused_before_it_reaches_the_server(server):
     reply = await server.python("import web; web.fetch(['x' * 20_000] * 1000)[0]")
 
-    assert "Send at most 100 requests, and 1 MB, at a time." in reply.text
+    assert "Send at most 500 requests, and 3 MB, at a time." in reply.text
 
 
 async def test_the_cap_covers_all_of_a_sessions_calls(small_disk):

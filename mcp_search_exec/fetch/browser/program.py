@@ -7,9 +7,7 @@ import logging
 import math
 import os
 import shutil
-import signal
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import AsyncIterator
@@ -18,24 +16,12 @@ from pathlib import Path
 
 import anyio
 
+from ... import system
 from ...settings import APP_NAME
 from .devtools import BrowserError, DevTools
 
 logger = logging.getLogger(__name__)
 
-_COMMANDS = (
-    "google-chrome",
-    "google-chrome-stable",
-    "microsoft-edge",
-    "chromium",
-    "chromium-browser",
-)
-_MAC_APPS = ("Google Chrome", "Microsoft Edge", "Chromium")
-_WINDOWS_PROGRAMS = (
-    "Google/Chrome/Application/chrome.exe",
-    "Microsoft/Edge/Application/msedge.exe",
-    "Chromium/Application/chrome.exe",
-)
 _DISABLED_FEATURES = (
     *("MediaRouter", "WebRtcHideLocalIpsWithMdns"),  # These use the local network.
     "BackForwardCache",  # A page in it would keep the next page's clock from running.
@@ -82,27 +68,14 @@ _PASSED_VARIABLES = (
     *("PATH", "HOME", "LANG", "TZ", "TMPDIR", "XDG_RUNTIME_DIR", "LD_LIBRARY_PATH"),
     *("SYSTEMROOT", "SYSTEMDRIVE", "TEMP", "TMP", "USERPROFILE", "APPDATA", "LOCALAPPDATA"),
 )
-_MAX_DATA_KB = 2 << 20  # for each of its processes, on Linux
 
 
 def find_browser(setting: str | Path) -> str | None:
     """The program that BROWSER means, if it is there."""
     if setting == "off":
         return None
-    if setting != "auto":
-        path = Path(setting)
-        candidates = [path, _inside_app(path)]
-    elif sys.platform == "darwin":
-        folders = (Path("/Applications"), Path.home() / "Applications")
-        candidates = [_inside_app(at / f"{app}.app") for app in _MAC_APPS for at in folders]
-    elif sys.platform == "win32":
-        # Clients pass on few variables, so the usual places are spelt out as well.
-        drive = os.environ.get("SYSTEMDRIVE", "C:")
-        roots = [f"{drive}/Program Files", f"{drive}/Program Files (x86)"]
-        roots += filter(None, map(os.environ.get, ("PROGRAMFILES", "LOCALAPPDATA")))
-        candidates = [Path(root, program) for program in _WINDOWS_PROGRAMS for root in roots]
-    else:
-        candidates = list(map(Path, _COMMANDS))
+    places = map(Path, system.usual_browsers() if setting == "auto" else [setting])
+    candidates = (path for place in places for path in (place, _inside_app(place)))
     return next(filter(None, map(shutil.which, map(str, candidates))), None)
 
 
@@ -157,44 +130,11 @@ class _Running:
         # Or it would keep crash reports and caches beside the user's own profile.
         env |= dict.fromkeys(("XDG_CONFIG_HOME", "XDG_CACHE_HOME"), str(self._folder))
         with (self._folder / "errors").open("wb") as errors:
-            if sys.platform == "win32":
-                import msvcrt
-
-                handles = [msvcrt.get_osfhandle(end) for end in (commands, answers)]
-                for handle in handles:
-                    os.set_handle_inheritable(handle, True)
-                return subprocess.Popen(
-                    [*command, f"--remote-debugging-io-pipes={handles[0]},{handles[1]}"],
-                    stdin=subprocess.DEVNULL,
-                    stdout=errors,
-                    stderr=errors,
-                    env=env,
-                    startupinfo=subprocess.STARTUPINFO(lpAttributeList={"handle_list": handles}),
-                )
-            if os.geteuid() == 0:
-                command.append("--no-sandbox")  # It refuses to run as root otherwise.
-            limit = f"ulimit -d {_MAX_DATA_KB}; " if sys.platform == "linux" else ""
-            # The browser expects its pipe on descriptors 3 and 4. The shell stays to remove the
-            # profile if the server is killed; otherwise `stop` ends the shell first.
-            script = (
-                f'{limit}exec 3<&0 4>&1 </dev/null >&2; "$@" & exec 3<&- 4>&-; '
-                'wait; sleep 1; rm -rf "$0"'
-            )
-            return subprocess.Popen(
-                ["/bin/sh", "-c", script, str(self._folder), *command],
-                stdin=commands,
-                stdout=answers,
-                stderr=errors,
-                env=env,
-                start_new_session=True,
-            )
+            return system.start_browser(command, (commands, answers), errors, env, self._folder)
 
     def stop(self) -> None:
         with suppress(OSError):
-            if sys.platform == "win32":
-                self._process.kill()  # Its other processes end with it.
-            else:
-                os.killpg(self._process.pid, signal.SIGKILL)
+            system.kill_browser(self._process)
         self._process.wait()
         with suppress(OSError):
             said = (self._folder / "errors").read_bytes()[-2000:]

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import shutil
-import sys
 from pathlib import Path
 from typing import NamedTuple
+
+from ... import system
 
 # The library that has LibreOfficeKit's entry point, under its name in each kind of build.
 _LIBRARIES = (
@@ -35,7 +36,7 @@ def find_libreoffice(setting: str | Path) -> Installation | None:
     """The installation that OFFICE means, if it is there. Snaps and Flatpaks hide theirs."""
     if setting == "builtin":
         return None
-    for place in _usual_places() if setting == "auto" else [str(setting)]:
+    for place in system.usual_libreoffices() if setting == "auto" else [str(setting)]:
         path = Path(shutil.which(place) or place)
         if not path.is_absolute() and setting == "auto":
             continue  # Not on PATH, and the current folder is no place to load code from.
@@ -45,12 +46,3 @@ def find_libreoffice(setting: str | Path) -> Installation | None:
             if library.is_file():
                 return Installation(library.resolve())
     return None
-
-
-def _usual_places() -> list[str]:
-    if sys.platform == "win32":
-        return []  # Nothing there keeps it from the user's files and the network.
-    if sys.platform == "darwin":
-        return [str(home / "Applications/LibreOffice.app") for home in (Path("/"), Path.home())]
-    unpacked = sorted(map(str, Path("/opt").glob("libreoffice*")), reverse=True)
-    return ["soffice", "libreoffice", "/usr/lib/libreoffice", "/usr/lib64/libreoffice", *unpacked]

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import locale
-import plistlib
 import re
-import sys
 import tomllib
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from ... import system
 from ...errors import InputError
 from ...text import shorten
 
@@ -60,14 +58,5 @@ def _known(word: str) -> str | None:
 
 
 def _system_tag(env: Mapping[str, str]) -> str:
-    if tag := env.get("LC_ALL") or env.get("LANG"):
-        return tag
     # Desktop clients start the server with neither variable.
-    if sys.platform == "win32":
-        import ctypes
-
-        return locale.windows_locale.get(ctypes.windll.kernel32.GetUserDefaultUILanguage(), "")
-    with suppress(OSError, ValueError, LookupError, RuntimeError):
-        on_macos = Path.home() / "Library/Preferences/.GlobalPreferences.plist"
-        return str(plistlib.loads(on_macos.read_bytes())["AppleLanguages"][0])
-    return ""
+    return env.get("LC_ALL") or env.get("LANG") or system.desktop_language()

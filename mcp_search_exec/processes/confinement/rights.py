@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import functools
 import os
-import select
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+from ... import system
 
 
 class Rights(NamedTuple):
@@ -34,23 +35,7 @@ def identity(path: str) -> tuple[int, int] | None:
     return status.st_dev, status.st_ino
 
 
-class _MountTable:
-    """A drive that is unplugged and comes back looks the same, but Landlock has forgotten it."""
-
-    def __init__(self) -> None:
-        self._changes = 0
-        if sys.platform == "linux":
-            self._poll = select.poll()
-            with suppress(OSError):
-                self._poll.register(os.open("/proc/self/mounts", os.O_RDONLY), select.POLLPRI)
-
-    def version(self) -> int:
-        if sys.platform == "linux" and self._poll.poll(0):
-            self._changes += 1
-        return self._changes
-
-
-_mount_table = functools.cache(_MountTable)
+_mount_table = functools.cache(system.MountTable)
 
 
 @functools.cache

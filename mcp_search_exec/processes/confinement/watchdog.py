@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import faulthandler
 import os
-import sys
 import threading
 import time
+
+from ... import system
 
 _CHECK_EVERY_S = 0.25
 _MAX_STALL_S = 60
@@ -14,14 +15,11 @@ _MAX_STALL_S = 60
 
 def watch_memory(limit_bytes: int) -> bool:
     """End the process when it outgrows the limit. False where its size cannot be measured."""
-    if sys.platform == "win32":
+    if system.peak_memory_bytes() is None:
         return False
-    import resource
-
-    unit = 1 if sys.platform == "darwin" else 1024
 
     def watch() -> None:
-        while resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit <= limit_bytes:
+        while (system.peak_memory_bytes() or 0) <= limit_bytes:
             time.sleep(_CHECK_EVERY_S)
         os._exit(1)
 

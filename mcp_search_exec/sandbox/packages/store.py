@@ -22,7 +22,7 @@ from typing import NamedTuple
 
 import anyio
 
-from .. import system
+from ... import system
 from .places import packages_folder
 
 MAX_BYTES = 500 << 20

@@ -18,9 +18,9 @@ from pathlib import Path
 import anyio
 from anyio.to_thread import run_sync
 
+from ... import system
 from ...folders import replacing
 from ...settings import PREFIX, Settings
-from .. import system
 from ..builds.preparation import Preparation
 from ..protocol.messages import Build
 from . import format_1

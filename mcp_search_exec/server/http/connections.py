@@ -8,12 +8,12 @@ from __future__ import annotations
 import asyncio
 import logging
 import math
-import sys
 import time
-from contextlib import suppress
 
 import h11
 from uvicorn.protocols.http.h11_impl import H11Protocol
+
+from ... import system
 
 logger = logging.getLogger(__name__)
 
@@ -28,17 +28,7 @@ _WARNING_INTERVAL_S = 60
 
 def connection_limit() -> int:
     """Half of the descriptors that the process can get. The rest are for its own work."""
-    if sys.platform == "win32":
-        return _DESCRIPTORS_WANTED // 2
-    import resource
-
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = _DESCRIPTORS_WANTED if hard < 0 else min(hard, _DESCRIPTORS_WANTED)
-    if 0 <= soft < wanted:
-        with suppress(OSError, ValueError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
-            soft = wanted
-    return (soft if soft >= 0 else wanted) // 2
+    return system.claim_descriptors(_DESCRIPTORS_WANTED) // 2
 
 
 def bounded_protocol(limit: int) -> type[H11Protocol]:

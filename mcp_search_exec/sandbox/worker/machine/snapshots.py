@@ -8,7 +8,8 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from ... import system
+from mcp_search_exec import system
+
 from ...protocol.messages import Build
 from .machine import Machine
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import mmap
 
-from mcp_search_exec.sandbox import system
+from mcp_search_exec import system
 
 from .machine import Machine
 
