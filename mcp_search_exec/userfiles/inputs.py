@@ -87,6 +87,7 @@ class Inputs:
             sources = list(dict.fromkeys([await self._find(item, caller) for item in given]))
             await _get_consent([s for s in sources if isinstance(s, HostFile)], caller)
             await self._check_urls([s for s in sources if isinstance(s, str)], caller)
+            await anyio.to_thread.run_sync(_require_database_logs, sources)
             return await self._open_all(sources, caller, opened)
         raise InputError(
             f"input_files could not be downloaded within {_WITHIN_S} s, so the code did not run. "
@@ -221,6 +222,18 @@ class Inputs:
                 "has it open, ask the user to close it."
             ) from None
         return Input(plain_name(source.name), opened.enter_context(file), True)
+
+
+def _require_database_logs(sources: Sequence[_Source]) -> None:
+    """Without its log, a SQLite database would give old data with no sign of it."""
+    paths = [it.folder / it.relative for it in sources if isinstance(it, HostFile)]
+    for path in paths:
+        log = Path(f"{path}-wal")
+        if log not in paths and os.path.isfile(log) and log.stat().st_size:  # noqa: PTH113 (no raising)
+            raise InputError(
+                f"The latest changes to {path.name} are in {_quote(log)}. Add that to input_files "
+                "too, or ask the user to close the program that has the database open."
+            )
 
 
 def _as_on_disk(path: Path) -> Path:
