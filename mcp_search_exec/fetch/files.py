@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import mimetypes
 from email.message import Message
+from email.utils import collapse_rfc2231_value
 from http.cookiejar import CookieJar
 from typing import TYPE_CHECKING, BinaryIO
 from urllib.parse import unquote, urlsplit
@@ -66,7 +67,15 @@ def _name(first: str, last: str, response: httpx.Response) -> str:
     suffix = typed.rpartition(".")[2].lower() if "." in typed else ""
     if suffix.isalnum() and not suffix.isdecimal() and suffix not in _WEB_PAGE_SUFFIXES:
         return typed
-    name = headers.get_filename() or (typed if suffix else final or typed) or "download"
+    name = _stated_name(headers) or (typed if suffix else final or typed) or "download"
     if "." in name or not response.headers.get("Content-Type"):
         return name
     return name + (mimetypes.guess_extension(headers.get_content_type()) or "")
+
+
+def _stated_name(headers: Message) -> str | None:
+    """`filename*` has the real name. A `filename` beside it is an ASCII stand-in for old clients."""
+    for name, value in headers.get_params([], header="Content-Disposition"):
+        if name == "filename" and isinstance(value, tuple):
+            return collapse_rfc2231_value(value).strip() or headers.get_filename()
+    return headers.get_filename()

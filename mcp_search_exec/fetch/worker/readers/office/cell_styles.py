@@ -86,6 +86,9 @@ def _members(root: Element, name: str) -> list[Element]:
 
 
 def _store_formats(root: Element, codes: dict[str | None, str]) -> None:
+    stored = {each.get("numFmtId"): each.get("formatCode") for each in _members(root, "numFmts")}
+    if all(corrected(code) == stored.get(key) for key, code in codes.items()):
+        return
     if (old := child(root, "numFmts")) is not None:
         root.remove(old)
     root.insert(0, formats := etree.Element(sibling_tag(root, "numFmts")))

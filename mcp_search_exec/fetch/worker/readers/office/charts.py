@@ -42,6 +42,7 @@ def references(chart: Element) -> list[str]:
 def paragraphs_of(drawing: Element) -> list[str]:
     texts = (
         "".join(piece.text or " " for piece in descendants(paragraph, "t", "br")).strip()
+        + " (a formula, without its fractions and powers)" * bool(descendants(paragraph, "oMath"))
         for paragraph in descendants(drawing, "p")
     )
     return [text for text in texts if text]

@@ -17,7 +17,7 @@ _MAX_SEARCHED_BYTES = 1 << 30
 
 def missing_from(markdown: str, texts: Sequence[str]) -> list[str]:
     """The texts that the Markdown lacks. They mostly come in order, so most searches are short."""
-    written = _squeezed(markdown)
+    written = _squeezed(markdown) if texts else b""
     missing = []
     at = searched = 0
     for text, wanted in zip(texts, _squeezed("\0".join(texts)).split(b"\0"), strict=False):

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..symbol_fonts import in_font, is_symbol_font
@@ -50,6 +51,7 @@ class Look(NamedTuple):
         return not (self.rise or self.is_struck or self.is_unseen or is_symbol_font(self.font))
 
 
+@lru_cache(maxsize=1024)
 def are_alike(colour: str, other: str) -> bool:
     colour, other = colour.upper(), other.upper()
     if not (_HEX_COLOUR.fullmatch(colour) and _HEX_COLOUR.fullmatch(other)):

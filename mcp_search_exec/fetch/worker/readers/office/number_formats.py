@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import lru_cache
 
 from .marks import Look, marks_for
 
@@ -36,11 +37,13 @@ def is_date(code: str) -> bool:
     return bool(re.search("[ymdhs]|^[ge]+$", bare, re.IGNORECASE)) and not re.search("[#?]", bare)
 
 
+@lru_cache(maxsize=1024)
 def is_blank(code: str) -> bool:
     """Whether the format, such as `;;;`, shows no number at all."""
     return ";" in code and not _UNSEEN.sub("", code).strip(";")
 
 
+@lru_cache(maxsize=1024)
 def corrected(code: str) -> str:
     """A format that anydoc reads rightly, and in which a negative number looks negative."""
     code = _NUMERALS.sub("", code)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from html import unescape
 
 from lxml import etree
 
@@ -30,14 +30,18 @@ from .package import (
 from .slide_order import UNTITLED, overlap, put_in_reading_order
 from .styled_trees import mark_within
 
-_TEXT, _TABLE, _DRAW, _OFFICE, _PRESENTATION = (
+_STYLE, _TEXT, _TABLE, _DRAW, _OFFICE, _PRESENTATION, _SVG = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}"
-    for name in ("text", "table", "drawing", "office", "presentation")
+    for name in ("style", "text", "table", "drawing", "office", "presentation", "svg-compatible")
 )
 _MARGINS = ("header", "footer", "header-left", "footer-left", "header-first", "footer-first")
 _POINTS = {"cm": 28.35, "mm": 2.835, "in": 72, "pt": 1, "pc": 12, "px": 0.75}
 _SIGN = re.compile(r"[-−–(▲△▼]|\b(CR|DR)\b", re.IGNORECASE)
-_MAX_STYLE_DEPTH = 20
+_STYLE_NAME = re.compile(rb'style-name="([^"]*)')
+_LOOKS = (
+    *("color", "display", "fill", "font-family", "font-name", "font-size", "visibility"),
+    *("text-line-through-style", "text-position"),
+)
 _MAX_COLUMNS = 16_384
 
 
@@ -49,7 +53,7 @@ def prepare(package: Package, edits: Edits) -> None:
         styles = _Styles(root, package.tree("styles.xml"))
         _leave_out(body, styles, edits, package["content.xml"])
         _write_out_fields(body)
-        styles.mark(body)
+        styles.mark(body, package["content.xml"])
         _write_out_bullets(body, styles)
         _restore_signs(body, package["content.xml"])
         _insert_charts(body, package, edits)
@@ -91,7 +95,7 @@ class _Styles:
     def __init__(self, content: Element, shared: Element) -> None:
         holders = [child(shared, "styles"), child(content, "automatic-styles")]
         found = [each for holder in holders if holder is not None for each in holder]
-        self.by_name = {attribute(style, "name"): style for style in found}
+        self.by_name = {style.get(f"{_STYLE}name", ""): style for style in found}
         self.by_name.pop("", None)  # the defaults, which have no name
         self._fonts = {
             attribute(face, "name"): attribute(face, "font-family")
@@ -100,20 +104,25 @@ class _Styles:
         }
         self.shared = shared
         self._is_workbook = child(content, "body", "spreadsheet") is not None
-        self.settings = cache(self._settings)
+        self._settings: dict[str, dict[str, str]] = {}
 
-    def _settings(self, name: str) -> dict[str, str]:
-        """All of a style's properties, with those that it inherits."""
-        settings: dict[str, str] = {}
-        for _ in range(_MAX_STYLE_DEPTH):
-            if (style := self.by_name.get(name)) is None:
-                break
-            for key, value in (item for group in style for item in group.items()):
-                settings.setdefault(key.rpartition("}")[2], value)
-            if "color" in settings:  # A parent's automatic colour does not outrank this one.
-                settings.setdefault("use-window-font-color", "false")
-            name = attribute(style, "parent-style-name")
-        return settings
+    def settings(self, name: str) -> dict[str, str]:
+        """What a style says about the look of text, with what it inherits."""
+        if name not in self._settings:
+            self._settings[name] = {}  # in case it is its own ancestor
+            if (style := self.by_name.get(name)) is not None:
+                own = {
+                    key.rpartition("}")[2]: group.get(key, "")
+                    for group in style
+                    for key in group.keys()  # noqa: SIM118 (an element is no dict)
+                    if key.endswith(_LOOKS)
+                }
+                if "color" in own:  # A parent's automatic colour does not outrank this one.
+                    own.setdefault("use-window-font-color", "false")
+                self._settings[name] = (
+                    self.settings(style.get(f"{_STYLE}parent-style-name", "")) | own
+                )
+        return self._settings[name]
 
     def restyle(self, look: Look, element: Element) -> Look:
         tag = tag_of(element)
@@ -166,15 +175,17 @@ class _Styles:
                         return {"none": Look().backdrop, "solid": colour}.get(fill, "")
         return ""
 
-    def mark(self, body: Element) -> None:
-        used = {name: self._styled(Look(), name) for name in self._used_names(body)}
+    def mark(self, body: Element, xml: bytes) -> None:
+        names = (unescape(name.decode(errors="replace")) for name in set(_STYLE_NAME.findall(xml)))
+        used = {name: self._styled(Look(), name) for name in names}
         fills = {look.backdrop for look in used.values()}
         unusual = {
             name
             for name, look in used.items()
             if not look.is_plain or any(are_alike(look.colour, fill) for fill in fills)
         }
-        _spread_column_styles(body, unusual)
+        if unusual:
+            _spread_column_styles(body, unusual)
         hidden = {
             each for each in descendants(body, "section") if attribute(each, "display") == "none"
         }
@@ -187,21 +198,11 @@ class _Styles:
             )
             mark_within(list(found), self.restyle)
 
-    def _used_names(self, body: Element) -> set[str]:
-        spaces = {"t": _TEXT, "b": _TABLE, "d": _DRAW, "p": _PRESENTATION}
-        paths = [
-            *(f".//@{prefix}:style-name" for prefix in spaces),
-            ".//@b:default-cell-style-name",
-        ]
-        names = {prefix: space[1:-1] for prefix, space in spaces.items()}
-        found = (body.xpath(path, namespaces=names, smart_strings=False) for path in paths)
-        return set().union(*found)
-
 
 def _spread_column_styles(body: Element, unusual: set[str]) -> None:
     """A cell with no style of its own has its column's."""
     for table in body.iter(f"{_TABLE}table"):
-        columns = [attribute(column, "default-cell-style-name") for column in _columns(table)]
+        columns = [each.get(f"{_TABLE}default-cell-style-name", "") for each in _columns(table)]
         if not unusual.isdisjoint(columns):
             for at, cell in _cells(table):
                 if at < len(columns) and f"{_TABLE}style-name" not in cell.attrib:
@@ -347,7 +348,7 @@ def _box(shape: Element) -> Box | None:
     if tag_of(shape) == "g":
         boxes = [box for box in map(_box, shape) if box]
         return around(boxes) if boxes else None
-    left, top, width, height = (attribute(shape, key) for key in ("x", "y", "width", "height"))
+    left, top, width, height = (shape.get(_SVG + key) for key in ("x", "y", "width", "height"))
     if not (left and top and width and height):
         return None
     x, y = _points(left), _points(top)

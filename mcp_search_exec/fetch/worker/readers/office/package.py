@@ -20,8 +20,8 @@ Element: TypeAlias = etree._Element
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 MAX_BYTES = 100 << 20
 _MAX_TREE_BYTES = 40 << 20  # a tree takes over ten times as much memory
-# Only their names matter, so they are not unpacked.
 _MEDIA = re.compile(r".*\.(png|jpe?g|gif|tiff?|bmp|webp|[ew]mf|mp[34]|wav|[ot]tf|woff2?)", re.I)
+_NUMBER = re.compile(r"-?\d{1,15}(\.\d+)?|-?\.\d+")
 _PARSER = etree.XMLParser(
     resolve_entities=False, huge_tree=True, remove_comments=True, remove_pis=True, collect_ids=False
 )
@@ -36,22 +36,24 @@ class Package:
     """Raises one of `ZIP_ERRORS` if the ZIP is damaged."""
 
     def __init__(self, body: bytes) -> None:
-        self._zip = zipfile.ZipFile(io.BytesIO(body))
+        self._body, self._zip = body, zipfile.ZipFile(io.BytesIO(body))
         self.sizes = {entry.filename: entry.file_size for entry in self._zip.infolist()}
         self.unpacked_bytes = sum(n for name, n in self.sizes.items() if not _MEDIA.fullmatch(name))
         self.is_damaged = False
         self.is_partly_unchecked = False
         self._parts: dict[str, bytes] = {}
+        self._changed: set[str] = set()
         self._trees: dict[str, Element | None] = {}
 
     def __getitem__(self, name: str) -> bytes:
         """A part that is missing is empty."""
         if name not in self._parts:
-            self._parts[name] = b"".join(self.stream(name, MAX_BYTES))
+            self._parts[name] = next(self.stream(name, MAX_BYTES), b"")
         return self._parts[name]
 
     def __setitem__(self, name: str, part: bytes) -> None:
         self._parts[name] = part
+        self._changed.add(name)
 
     def stream(self, name: str, piece_bytes: int) -> Iterator[bytes]:
         if name in self.sizes:
@@ -70,7 +72,9 @@ class Package:
     def editing(self, name: str) -> Iterator[Element]:
         yield self.tree(name)
         if (root := self._parse(name)) is not None:
-            self[name] = etree.tostring(root, encoding="utf-8")
+            edited = etree.tostring(root, encoding="utf-8")
+            if not self[name].endswith(edited):
+                self[name] = edited
 
     def check(self, name: str) -> None:
         """Look for damage in a part that needs no tree."""
@@ -98,13 +102,16 @@ class Package:
         return next(iter(self.linked(name, kind)), "")
 
     def pack(self, replacements: dict[str, bytes] | None = None) -> bytes:
-        """Uncompressed, so that anydoc need not unpack each part a second time."""
-        with zipfile.ZipFile(packed := io.BytesIO(), "w") as copy:
-            for name in filter(None, self.sizes):
-                if replacements and name in replacements:
-                    copy.writestr(name, replacements[name])
-                else:
-                    copy.writestr(name, b"" if _MEDIA.fullmatch(name) else self[name])
+        """The file with its changed parts appended, and listed in place of the old ones."""
+        changed = {name: self._parts[name] for name in self._changed} | (replacements or {})
+        changed.pop("", None)
+        if not changed:
+            return self._body
+        with zipfile.ZipFile(packed := io.BytesIO(self._body), "a") as copy:
+            copy.filelist = [entry for entry in copy.filelist if entry.filename not in changed]
+            copy.NameToInfo.clear()
+            for name, part in changed.items():
+                copy.writestr(name, part)
         return packed.getvalue()
 
     def _parse(self, name: str) -> Element | None:
@@ -153,9 +160,12 @@ def ancestor(element: Element, *names: str) -> Element | None:
 
 
 def attribute(element: Element | None, name: str, default: str = "") -> str:
-    for key, value in () if element is None else element.items():
-        if key.rpartition("}")[2] == name:
-            return value
+    if element is None:
+        return default
+    ending = "}" + name
+    for key in element.keys():  # noqa: SIM118 (an element is no dict)
+        if key == name or key.endswith(ending):
+            return element.get(key, default)
     return default
 
 
@@ -167,7 +177,7 @@ def link_id(element: Element | None) -> str:
 
 def number(text: str | None, default: float = 0) -> float:
     """The number with which a value such as "12pt" begins."""
-    found = re.match(r"-?\d{1,15}(\.\d+)?|-?\.\d+", text or "")
+    found = _NUMBER.match(text or "")
     return float(found[0]) if found else default
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from functools import cached_property
 from html import escape
 
 from ..pdf.geometry import Box
@@ -29,6 +31,8 @@ _SHAPES = ("sp", "pic", "graphicFrame", "grpSp")
 _FILLS = ("noFill", "solidFill", "gradFill", "blipFill", "pattFill", "grpFill")
 _TITLES = ("title", "ctrTitle")
 _MARGINS = ("sldNum", "dt", "ftr", "hdr")
+_UNUSUAL_RUN = re.compile(rb'baseline="-?[1-9]|sz="1?\d\d?"|:sym |"(Symbol|W\w+dings|Marlett|Zapf)')
+_RUN_FILL = re.compile(rb"rPr[^<>]*><\w+:(solidFill|noFill|ln)")
 _ON = ("1", "true")
 
 
@@ -43,8 +47,9 @@ def prepare(package: Package, edits: Edits) -> None:
     for name in dict.fromkeys(names):
         with package.editing(name) as root:
             _Slide(package, name, root, page).prepare(edits, needs_title=len(names) > 1)
-        for notes in package.linked(name, "notesSlide"):
-            with package.editing(notes) as root:
+    for name in package.named(r".*/notesSlides/[^/]+\.xml"):
+        if _UNUSUAL_RUN.search(package[name]):
+            with package.editing(name) as root:
                 for run in descendants(root, "r"):
                     _mark_run(run, Look(backdrop=""))
 
@@ -53,8 +58,8 @@ def _placeholder(shape: Element) -> Element | None:
     return child(shape[0], "nvPr", "ph") if len(shape) else None
 
 
-def _role(shape: Element) -> str:
-    return attribute(_placeholder(shape), "type")
+def _has_text(shape: Element) -> bool:
+    return any(text.text for text in shape.iter("{*}t"))
 
 
 def _own_box(shape: Element) -> Box | None:
@@ -101,29 +106,41 @@ def _mark_run(run: Element, look: Look) -> None:
 class _Slide:
     def __init__(self, package: Package, name: str, root: Element, page: Box) -> None:
         self._package, self._name, self._root, self._page = package, name, root, page
-        layout = package.first_linked(name, "slideLayout")
-        self._master = package.first_linked(layout, "slideMaster") if layout else ""
-        self._templates = (layout, self._master)
+        self._is_shown = root.get("show") not in ("0", "false")
+        xml = package[name]
+        self._has_unusual_runs = bool(_UNUSUAL_RUN.search(xml) or _RUN_FILL.search(xml))
+        self._is_animated = b"spTgt " in xml
+
+    @cached_property
+    def _templates(self) -> tuple[str, str]:
+        """The names of the slide's layout and of its master."""
+        layout = self._package.first_linked(self._name, "slideLayout")
+        return layout, layout and self._package.first_linked(layout, "slideMaster")
 
     def prepare(self, edits: Edits, *, needs_title: bool) -> None:
         tree = child(self._root, "cSld", "spTree")
         if tree is None:
             return
         self._insert_charts(tree, edits)
-        has_title = any(_role(s) in _TITLES and paragraphs_of(s) for s in descendants(tree, "sp"))
-        if needs_title and not has_title:
-            tree.insert(0, _text_shape(tree, UNTITLED, '<p:ph type="title"/>'))
+        roles = {ancestor(mark, "sp"): mark.get("type") for mark in descendants(tree, "ph")}
+        titles = [
+            s for s, role in roles.items() if s is not None and role in _TITLES and _has_text(s)
+        ]
+        if needs_title and not titles:
+            titles = [_text_shape(tree, UNTITLED, '<p:ph type="title"/>')]
+            tree.insert(0, titles[0])
         for shape in descendants(tree, "sp", "graphicFrame"):
             if runs := descendants(shape, "r", "fld"):
                 self._mark_shape(shape, runs)
-                if _role(shape) in _MARGINS:
-                    edits.left_out += ["page headers and footers"] * (_role(shape) != "sldNum")
+                if roles.get(shape) in _MARGINS:
+                    edits.left_out += ["page headers and footers"] * (roles[shape] != "sldNum")
                 elif ancestor(shape, "Fallback") is None:
                     edits.texts += (text.text or "" for text in descendants(shape, "t"))
-        for diagram in self._package.linked(self._name, "diagramData"):
-            edits.texts += paragraphs_of(self._package.tree(diagram))
+        if descendants(tree, "relIds"):
+            for diagram in self._package.linked(self._name, "diagramData"):
+                edits.texts += paragraphs_of(self._package.tree(diagram))
         for group in (tree, *descendants(tree, "grpSp")):
-            self._order(group)
+            self._order(group, titles)
 
     def _insert_charts(self, tree: Element, edits: Edits) -> None:
         for chart in descendants(tree, "chart"):
@@ -138,19 +155,19 @@ class _Slide:
             (frame if choices is None else choices).addprevious(shape)
             remove(frame if choices is None else choices)
 
-    def _order(self, group: Element) -> None:
-        boxes = {}
-        for shape in group.iterchildren(*("{*}" + name for name in _SHAPES)):
-            has_text = next(shape.iter("{*}t"), None) is not None or tag_of(shape) != "sp"
-            if has_text and _role(shape) in _TITLES:
-                group.insert(0, shape)
-            elif has_text and tag_of(shape) != "pic" and (box := self._box(shape)):
-                boxes[shape] = box
-        put_in_reading_order(boxes)
+    def _order(self, group: Element, titles: list[Element]) -> None:
+        shapes = list(filter(_has_text, group.iterchildren("{*}sp", "{*}graphicFrame", "{*}grpSp")))
+        for title in titles:
+            if title in shapes[1:]:
+                shapes[0].addprevious(title)
+        if len(others := [shape for shape in shapes if shape not in titles]) > 1:
+            put_in_reading_order({shape: box for shape in others if (box := self._box(shape))})
 
     def _box(self, shape: Element) -> Box | None:
         """A placeholder that has not been moved stands where its layout or master puts it."""
-        return next(filter(None, map(_own_box, self._lineage(shape))), None)
+        if box := _own_box(shape):
+            return box
+        return next(filter(None, map(_own_box, self._lineage(shape)[1:])), None)
 
     def _lineage(self, shape: Element) -> list[Element]:
         found, place = [shape], _placeholder(shape)
@@ -166,7 +183,7 @@ class _Slide:
     def _mark_shape(self, shape: Element, runs: list[Element]) -> None:
         is_hidden = self._is_hidden(shape)
         backdrop = None
-        for run in runs:
+        for run in runs if is_hidden or self._has_unusual_runs else ():
             look = Look(is_hidden=is_hidden)
             settings = child(run, "rPr")
             if (fill := _fill_of(settings)) is not None and child(settings, "ln") is None:
@@ -188,14 +205,14 @@ class _Slide:
     def _is_hidden(self, shape: Element) -> bool:
         """Whether it is switched off, lies beside the slide, or is covered for good."""
         nested = [shape, *shape.iterancestors("{*}grpSp")]
-        if self._root.get("show") in ("0", "false") or any(
+        if not self._is_shown or any(
             len(each) and attribute(child(each[0], "cNvPr"), "hidden") in _ON for each in nested
         ):
             return True
         box = _own_box(nested[-1])
         if box is None or not (box.width and box.height):
             return False
-        if next(self._root.iter("{*}spTgt"), None) is not None:  # An animation may reveal it.
+        if self._is_animated:  # An animation may reveal it.
             return False
         covers = (_own_box(each) for each in nested[-1].itersiblings("{*}sp") if _is_opaque(each))
         return not overlap(box, self._page) or any(_encloses(each, box) for each in covers if each)
@@ -207,11 +224,11 @@ class _Slide:
         value = fill[0].get("val", "")
         if tag_of(fill[0]) != "schemeClr":
             return {"white": WHITE, "black": "000000"}.get(value, value)
-        mapping = child(self._package.tree(self._master), "clrMap")
+        mapping = child(self._package.tree(self._templates[1]), "clrMap")
         for part in (self._package.tree(self._templates[0]), self._root):
             own = child(part, "clrMapOvr", "overrideClrMapping")
             mapping = mapping if own is None else own
-        theme = self._package.tree(self._package.first_linked(self._master, "theme"))
+        theme = self._package.tree(self._package.first_linked(self._templates[1], "theme"))
         return theme_colour(theme, attribute(mapping, value, value))
 
     def _backdrop(self, shape: Element) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -9,17 +10,23 @@ from dataclasses import replace
 from itertools import pairwise
 
 import pypdfium2
-from pypdfium2.raw import FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY
+from pypdfium2.raw import (
+    FORMTYPE_XFA_FOREGROUND,
+    FORMTYPE_XFA_FULL,
+    FPDF_ERR_PASSWORD,
+    FPDF_ERR_SECURITY,
+)
 
 from mcp_search_exec.errors import FetchError
 from mcp_search_exec.image import Image
-from mcp_search_exec.text import scrub
+from mcp_search_exec.text import name_some, scrub
 
 from ....page import Extracted
 from ....page_ranges import describe_pages, select_pages
 from ..failures import MAX_CHARS, damaged, locked, too_large
 from ..pictures import MAX_BYTES, MAX_SIDE, encode
 from ..source import Source
+from ..unseen import HIDDEN_NOTE
 from .geometry import is_number
 from .pages import PageText, read_pages
 from .streams import has_huge_stream
@@ -35,8 +42,11 @@ LONG_FILE_PAGES, LONG_FILE_LAID_OUT_PAGES = 400, 30
 # A page's text depends on no page after its batch, so offsets hold however far a file is read.
 _BATCH_PAGES = 10
 _MIN_PAGES_DEFERRED = 30  # fewer are read at once, so that the count of characters is the whole
+_MAX_NAMED_FILES = 30
 _TABLE_HEAD = re.compile(r"^\| (.*) \|\n\| --- ", re.MULTILINE)
 _TABLE_ROW = re.compile(r"\t.*\t")
+
+logging.getLogger("pypdfium2").setLevel(logging.ERROR)  # or each XFA form gets advice on builds
 
 
 def read_pdf(source: Source) -> Extracted:
@@ -89,7 +99,7 @@ def _read_text(pdf: pypdfium2.PdfDocument, numbers: list[int], source: Source) -
     elif scans:
         state = "Scans" if source.models else "Scans, not read"
         notes.append(f'{state}: {describe_pages(scans)}. See them with view="image".')
-    notes += _notes(pages, len(pdf))
+    notes += [*_notes(pages, len(pdf)), *_unread_parts(pdf, pages)]
     text = "\n\n".join(
         f"## Page {number}{' (recognised)' * (number in recognised)}\n\n{text}"
         if len(pdf) > 1
@@ -142,8 +152,8 @@ def _notes(pages: list[PageText], count: int) -> Iterator[str]:
         if len(plain) >= _BATCH_PAGES:
             advice = "Ask for a few with pages to get their layout"
         yield (
-            f"Plain text only on {describe_pages(plain)}: columns may be mixed, and tables lose "
-            f"their empty cells. {advice}."
+            f"Plain text only on {describe_pages(plain)}: columns may be mixed, tables lose "
+            f"their empty cells, and struck or hidden text may be unmarked. {advice}."
         )
     if ragged := [p.number for p in pages if p.is_laid_out and _TABLE_ROW.search(p.text)]:
         yield f"Rows with tabs, on {describe_pages(ragged)}, do not show their empty cells."
@@ -154,6 +164,24 @@ def _notes(pages: list[PageText], count: int) -> Iterator[str]:
         )
     if figures := [page.number for page in pages if page.has_figure]:
         yield f'Pictures on {describe_pages(figures)} are left out. See them with view="image".'
+    if any(page.has_hidden_text for page in pages):
+        yield HIDDEN_NOTE
+
+
+def _unread_parts(pdf: pypdfium2.PdfDocument, pages: list[PageText]) -> Iterator[str]:
+    if names := [pdf.get_attachment(at).get_name() for at in range(pdf.count_attachments())]:
+        yield (
+            f"Attached to the PDF, and not read: {scrub(name_some(names, _MAX_NAMED_FILES))}. "
+            "execute_code can open the file, from input_files."
+        )
+    # Many XFA forms also have ordinary fields, which are read.
+    kind = pdf.get_formtype()
+    has_fields = any(page.has_fields for page in pages)
+    if kind == FORMTYPE_XFA_FULL or (kind == FORMTYPE_XFA_FOREGROUND and not has_fields):
+        yield (
+            "This is an XFA form, which only Adobe's programs show. Its real content and answers "
+            "are left out, and these pages may only stand in for it."
+        )
 
 
 def _loses_columns(last: PageText, page: PageText) -> bool:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby, pairwise
+from operator import attrgetter
 
 BREAK = "\x02"  # PDFium's mark for a hyphen at the end of a line
 RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
@@ -100,14 +102,16 @@ def lines_of(words: Iterable[Word]) -> list[Line]:
 def _level_lines(words: list[Word]) -> list[Line]:
     lines: list[Line] = []
     anchor = None  # the longest word of the last line, which is unlikely to be raised or lowered
-    for word in sorted(words, key=lambda word: word.baseline):
-        if anchor and word.baseline - anchor.baseline <= 0.55 * min(anchor.height, word.height):
+    for word in sorted(words, key=attrgetter("baseline")):
+        drop = word.baseline - anchor.baseline if anchor else 0
+        if anchor and (not drop or drop <= 0.55 * min(anchor.height, word.height)):
             lines[-1].append(word)
-            anchor = max(anchor, word, key=lambda word: word.width)
+            if word.right - word.left > anchor.right - anchor.left:
+                anchor = word
         else:
             lines.append([word])
             anchor = word
-    return [sorted(line, key=lambda word: word.left) for line in lines]
+    return [sorted(line, key=attrgetter("left")) for line in lines]
 
 
 def spell_line(line: Sequence[Word]) -> str:
@@ -131,6 +135,7 @@ def join_wrapped(lines: Iterable[str]) -> str:
     return text
 
 
+@lru_cache(maxsize=4096)
 def is_number(text: str) -> bool:
     """Also true of a date, an amount with its sign, and a dash that stands for no number."""
     return bool(_NUMBER.fullmatch(text))

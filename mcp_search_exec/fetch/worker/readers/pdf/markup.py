@@ -59,8 +59,8 @@ def _strike(characters: pypdfium2.PdfTextPage, word: Word, line: Box, frame: Fra
     struck = [line.left < frame.box(character_box(characters, at)).x < line.right for at in places]
     if word.before or not any(struck):
         return
-    if all(struck) or len(struck) != len(word.text):
-        word.before = word.after = "~~"
+    if all(struck) or len(struck) != len(word.text):  # Marks such as ^ have no place of their own.
+        word.before = word.after = "~~" * (2 * sum(struck) > len(struck))
         return
     pieces = groupby(zip(word.text, struck, strict=True), key=lambda letter: letter[1])
     word.text = "".join(
@@ -77,7 +77,9 @@ def struck_by_annotations(page: pypdfium2.PdfPage, frame: Frame) -> Iterator[Box
                 yield Box(box.left, box.y, box.right, box.y)
 
 
-def links_and_comments(page: pypdfium2.PdfPage, words: Sequence[Word], frame: Frame) -> list[str]:
+def links_and_comments(
+    page: pypdfium2.PdfPage, words: Sequence[Word], frame: Frame, text: str
+) -> list[str]:
     """Marks the words that are links. Gives a line for each other link, and for each comment."""
     lines = []
     for annotation in annotations(page):
@@ -87,7 +89,7 @@ def links_and_comments(page: pypdfium2.PdfPage, words: Sequence[Word], frame: Fr
             label = "".join(word.text for word in under).strip("<>()[].,;")
             target = write_link_target(address)
             if not under:
-                lines.append(f"Link: {target}")
+                lines += [f"Link: {target}"] * (_SCHEME.sub("", address) not in text)
             elif _SCHEME.sub("", address) not in label:
                 for first, last in _phrases(under):
                     first.before, last.after = f"[{first.before}", f"{last.after}]({target})"

@@ -40,6 +40,7 @@ class PageText:
     is_scan: bool = False
     has_figure: bool = False
     has_hidden_text: bool = False
+    has_fields: bool = False
     words: list[Word] = field(default_factory=list)
     apart: list[str] = field(default_factory=list)  # stamps, comments and the like
     tilt: int = 0
@@ -59,6 +60,7 @@ def read_pages(
             page.text, page.is_laid_out = text, True
         elif marked := [word.marked for word in page.words if word.marked != word.text]:
             page.apart.append(f"Links and struck words in the text above: {' '.join(marked)}")
+        page.is_laid_out |= not page.text  # There is nothing to lay out.
         page.text = "\n\n".join(filter(None, [page.text, *page.apart]))
         page.words = []
     return pages
@@ -75,8 +77,9 @@ def _read_page(pdf: pypdfium2.PdfDocument, number: int, lay_out: bool) -> PageTe
                 read.tilt = (page.get_rotation() - 90 * frame.turns) % 360
             if _is_scattered(read.words):
                 read.words = []
-            read.apart += links_and_comments(page, read.words, frame)
+            read.apart += links_and_comments(page, read.words, frame, units)
             values = list(filled_in(page, frame.box))
+            read.has_fields = bool(values)
             plain = plain_text(characters, units, corrections)
             read.text = "\n".join([plain, *(text for text, _ in values)]).strip()
             if read.words:

@@ -43,6 +43,9 @@ class Frame:
         return self.between(rect.left, rect.bottom, rect.right, rect.top)
 
     def between(self, left: float, bottom: float, right: float, top: float) -> Box:
+        if not self.turns and left <= right and bottom <= top:  # for speed
+            x, _, _, y = self.edges
+            return Box(left - x, y - top, right - x, y - bottom)
         (x0, y0), (x1, y1) = self.point(left, top), self.point(right, bottom)
         return Box(min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1))
 
@@ -125,8 +128,8 @@ def _spell(
             if word:
                 yield word, frame.turns, word.index
             turns = pdfium.FPDFText_GetCharAngle(handle, index) * 2 / math.pi
-            frame = frames[-round(turns) % 4]
-            box = frame.box(rect)
+            if frame is not (frame := frames[-round(turns) % 4]):
+                box = frame.box(rect)
             word = Word(box.left, 0, box.right, 0, char, 0, index)
             stand(word, index, box)
             # By its baseline, since PDFium's angle also counts the lean of false italics.
