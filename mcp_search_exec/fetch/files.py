@@ -74,7 +74,7 @@ def _name(first: str, last: str, response: httpx.Response) -> str:
 
 
 def _stated_name(headers: Message) -> str | None:
-    """`filename*` has the real name. A `filename` beside it is an ASCII stand-in for old clients."""
+    """`filename*` has the real name. A `filename` beside it is a stand-in for old clients."""
     for name, value in headers.get_params([], header="Content-Disposition"):
         if name == "filename" and isinstance(value, tuple):
             return collapse_rfc2231_value(value).strip() or headers.get_filename()

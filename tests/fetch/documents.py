@@ -1,6 +1,7 @@
 """Documents of each format, made from their parts."""
 
 import io
+import struct
 import zipfile
 import zlib
 
@@ -159,3 +160,63 @@ def epub(words, parts=None):
 
 def rtf(words):
     return rf"{{\rtf1\ansi{{\fonttbl{{\f0 Arial;}}}}\f0 {words}\par}}".encode()
+
+
+def compound_file(tree):
+    """An OLE file. `tree` has each stream's bytes, or each storage's own tree, by name."""
+    end, free = 0xFFFFFFFE, 0xFFFFFFFF
+    entries, small, small_chain = [], bytearray(), []
+
+    def add(name, content):
+        entry = {"name": name, "next": free, "child": free, "start": end, "size": 0, "kind": 1}
+        entries.append(entry)
+        at = len(entries) - 1
+        if isinstance(content, dict):
+            inner = [add(*each) for each in content.items()]
+            for number, following in zip(inner, [*inner[1:], free], strict=True):
+                entries[number]["next"] = following
+            entry["child"] = inner[0]
+        else:  # All streams here are short, so they go in 64-byte sectors.
+            entry.update(kind=2, start=len(small_chain), size=len(content))
+            small.extend(content + bytes(-len(content) % 64))
+            small_chain.extend([*range(len(small_chain) + 1, len(small) // 64), end])
+        return at
+
+    add("Root Entry", tree)
+    entries[0].update(kind=5, start=1, size=len(small))
+    directory = b"".join(
+        struct.pack(
+            "<64sHBB3I36xIQ",
+            *(each["name"].encode("utf-16-le"), 2 * len(each["name"]) + 2, each["kind"], 1),
+            *(free, each["next"], each["child"], each["start"], each["size"]),
+        )
+        for each in entries
+    )
+    chain, starts, sectors = [0xFFFFFFFD], [], b""
+    for part in (small, struct.pack(f"<{len(small_chain)}I", *small_chain), directory):
+        starts.append(len(chain))
+        sectors += part + bytes(-len(part) % 512)
+        chain += [*range(len(chain) + 1, len(sectors) // 512 + 1), end]
+    header = struct.pack(
+        "<8s16x5H10x9I",
+        *(bytes.fromhex("d0cf11e0a1b11ae1"), 0x3E, 3, 0xFFFE, 9, 6),
+        *(1, starts[2], 0, 4096, starts[1], starts[2] - starts[1], end, 0, 0),
+    )
+    table = struct.pack(f"<{len(chain)}I", *chain)
+    return header.ljust(512, b"\xff") + table.ljust(512, b"\xff") + sectors
+
+
+def outlook_mail(subject, body, attachment):
+    def properties(header, texts, numbers=None):
+        listed = [struct.pack("<HHI8x", 0x1F, key, 6) for key in texts]
+        listed += [struct.pack("<HHIQ", 3, key, 6, n) for key, n in (numbers or {}).items()]
+        streams = {f"__substg1.0_{key:04X}001F": t.encode("utf-16-le") for key, t in texts.items()}
+        return {"__properties_version1.0": bytes(header) + b"".join(listed), **streams}
+
+    sent = {0x37: subject, 0x1000: body, 0xC1A: "Ann", 0xC1F: "ann@example.org"}
+    copied = {0x3001: "Bo", 0x39FE: "bo@example.org"}
+    return compound_file(
+        properties(32, sent)
+        | {"__recip_version1.0_#00000000": properties(8, copied, {0xC15: 2})}
+        | {"__attach_version1.0_#00000000": properties(8, {0x3707: attachment}, {0x3705: 1})}
+    )

@@ -10,7 +10,8 @@ from xml.etree import ElementTree
 import PIL.Image
 import pytest
 
-from tests.fetch.documents import docx, drawn_pdf, scan, text
+from tests.fetch.documents import docx, drawn_pdf, outlook_mail, scan, text
+from tests.fetch.office_samples import workbook
 from tests.fetch.samples import prose
 from tests.fetch.test_formats import NOTEBOOK, RSS, picture, tarred
 from tests.fetch.test_pdf import LEDGER, cells, markdown
@@ -33,8 +34,11 @@ def numbered(count):
         (NOTEBOOK.encode(), "```python\nprint(6)"),
         (RSS.encode(), "[the fees]"),
         (tarred("w:xz"), "| 5000 |"),
+        (outlook_mail("Fees", "Pay 40", "fees.pdf"), "Attachments: fees.pdf"),
+        (workbook(), "| Loss | -1,234.50 |"),
+        (drawn_pdf(text(72, 72, "Seen") + "1 g " + text(72, 99, "Not")), "Seen\n\n[hidden: Not]"),
     ],
-    ids=["pdf", "docx", "notebook", "feed", "archive"],
+    ids=["pdf", "docx", "notebook", "feed", "archive", "mail", "xlsx", "hidden"],
 )
 async def test_each_library_works_in_the_confined_worker(site, fetch, body, expected):
     assert expected in text_of(await fetch(site.add(body)))

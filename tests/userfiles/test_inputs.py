@@ -33,6 +33,11 @@ def site():
             "/export": Response(
                 "5", 200, {"Content-Disposition": 'attachment; filename="../e.csv"'}
             ),
+            "/report": Response(
+                "6",
+                200,
+                {"Content-Disposition": "attachment; filename=_.csv; filename*=UTF-8''%C3%A9.csv"},
+            ),
             "/api/rates": Response({"eur": 1}),
             "/huge.bin": Response(iter([bytes(1 << 20)] * 3)),
             "/away.csv": Response("", 302, {"Location": "file:///etc/hosts"}),
@@ -85,6 +90,7 @@ async def asking(era="legacy", **settings):
         ("/a,b.csv", {"a,b.csv": "1,2"}),
         ("/Q3 sales.csv", {"Q3 sales.csv": "3,4"}),
         ("/export?format=csv", {"e.csv": "5"}),
+        ("/report", {"é.csv": "6"}),
         ("/api/rates", {"rates.json": '{"eur": 1}'}),
     ],
 )

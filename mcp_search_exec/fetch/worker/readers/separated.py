@@ -32,7 +32,10 @@ def read_rows(text: str) -> tuple[list[list[str]], str]:
                 separator = _ONE_COLUMN
             elif _DECIMAL_COMMA.fullmatch(lines[0]):
                 note = f"{lines[0]} is shown as two cells, but may be one number"
-    return list(_parse(text, separator)), note
+    rows = list(_parse(text, separator))
+    if all(len(row) > 1 and not row[-1] for row in rows):  # Each line ends with the separator.
+        rows = [row[:-1] for row in rows]
+    return rows, note
 
 
 def _parse(text: str, separator: str) -> Iterator[list[str]]:

@@ -14,9 +14,18 @@ from ...page import Reading
 
 # chardet weighs only a body's start, where scripts and markup would drown the text.
 _LONG_ASCII = re.compile(rb"([\t-\r -~]{60})[\t-\r -~]+([\t-\r -~]{60})")
-_ERAS = chardet.EncodingEra.MODERN_WEB
+# Those of the web, and those in which Excel saves for DOS and old Macs. Rarer ones win by chance.
+_LATIN = (
+    *("ascii", "utf-8", "utf-16-be", "utf-16-le", "iso2022_jp", "iso8859-2", "cp850", "mac-roman"),
+    *("cp1250", "cp1252", "cp1254", "cp1257", "cp1258"),
+)
+_OTHER_SCRIPTS = (
+    *("big5", "cp932", "cp949", "euc_jp", "gb18030", "cp874", "cp1251", "cp1253", "cp1255"),
+    *("cp1256", "koi8-r", "koi8-u", "iso8859-5", "iso8859-7", "cp866"),
+)
+_WORD_OF_OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{2}|(?:[\x81-\x9f].){3}")  # not an accent or £
 _WESTERN = "Windows-1252"
-_AS_LIKELY = 0.8  # of the best guess's confidence
+_TIE = 0.008  # a difference in chardet's confidence that means nothing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,15 +48,16 @@ class Source(Reading):
         return html_to_unicode(self.content_type, self.body, auto_detect_fun=self._detect)[1]
 
     def _detect(self, body: bytes) -> str | None:
-        # Plain ASCII, such as a Lisp format string, can pass for these two.
-        sample, excluded = _LONG_ASCII.sub(rb"\1\2", body), ("hz", "utf-7")
-        guesses = chardet.detect_all(
-            sample, ignore_threshold=True, encoding_era=_ERAS, exclude_encodings=excluded
-        )
-        least = _AS_LIKELY * guesses[0]["confidence"]
+        sample = _LONG_ASCII.sub(rb"\1\2", body)
+        possible = _LATIN + _OTHER_SCRIPTS * bool(_WORD_OF_OTHER_SCRIPT.search(sample))
+        guesses = chardet.detect_all(sample, ignore_threshold=True, include_encodings=possible)
+        least = guesses[0]["confidence"] - _TIE
         likely = [guess["encoding"] for guess in guesses if guess["confidence"] >= least]
-        # A few accents fit many encodings, and most such files come from Western Windows.
+        # A few accents fit many encodings equally, and most such files come from Western Windows.
         encoding = _WESTERN if _WESTERN in likely else likely[0]
         if encoding and encoding != "utf-8" and not body.isascii():
-            self.notes.append(f"The text does not state its encoding; {encoding} is a guess.")
+            doubt = ", and others fit as well" * (len(likely) > 1)
+            self.notes.append(
+                f"The text does not state its encoding; {encoding} is a guess{doubt}."
+            )
         return encoding

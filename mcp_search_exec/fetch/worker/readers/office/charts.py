@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..writing import write_table
+from .marks import as_description
 from .number_formats import write_stored
 from .package import Element, attribute, child, descendants, number, tag_of, text_of
 
@@ -46,6 +47,12 @@ def paragraphs_of(drawing: Element) -> list[str]:
         for paragraph in descendants(drawing, "p")
     )
     return [text for text in texts if text]
+
+
+def mark_descriptions(root: Element) -> None:
+    for about in descendants(root, "docPr", "cNvPr"):
+        for name in {"descr", "title"}.intersection(about.attrib):
+            about.set(name, as_description(about.get(name, "")))
 
 
 def _label(element: Element | None) -> str:

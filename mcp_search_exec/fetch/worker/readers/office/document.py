@@ -38,7 +38,6 @@ _EMPTY_HEADER = re.compile(r"^\|(?:  \|)+\n(\|(?: --- \|)+)\n(\|.*)", re.MULTILI
 _LEFT_OUT = (
     ("pictures", r".*/media/.+|Pictures/.+|.*[iI]mages?/.+", None),
     ("comments", r"(word|xl|ppt)/comments.*", rb"<(\w+:)?(comment|cm) "),
-    ("embedded files", r".*/embeddings/(?!Microsoft_Excel).+", None),
 )
 _OLD_DECK = (
     "the rows and columns of tables, charts, links, and the breaks before untitled slides",
@@ -114,6 +113,10 @@ def note_losses(package: Package, edits: Edits) -> None:
         for what, names, sign in _LEFT_OUT
         if any(not sign or re.search(sign, package[name]) for name in package.named(names))
     ]
+    if embedded := set(package.named(r".*/embeddings/.+")):
+        charts = package.named(r".*/charts/[^/]+\.xml")  # Each comes with a workbook of its values.
+        embedded -= {link.target for name in charts for link in package.links(name).values()}
+    edits.left_out += ["embedded files"] * bool(embedded)
     edits.left_out += [DAMAGE] * package.is_damaged
     edits.notes += [_UNMARKED] * package.is_partly_unchecked
 

@@ -6,7 +6,7 @@ import re
 from functools import cache, lru_cache
 from html.entities import name2codepoint
 
-from .marks import RISES, WHITE, Edits, Look
+from .marks import RISES, WHITE, Edits, Look, as_description
 from .package import Element, Package, descendants, number, remove, tag_of
 from .styled_trees import mark_within
 
@@ -26,7 +26,7 @@ def prepare(package: Package, edits: Edits) -> None:
         if b"<style" in chapter:
             own = b"".join(re.findall(rb"<style[^>]*>([^<]*)", chapter)).decode(errors="replace")
             rules = shared + _rules(own)
-        signs = [b"<su", b"<rt", b"style=", b" hidden"]
+        signs = [b"<su", b"<rt", b"style=", b" hidden", b" alt="]
         signs += (key.lstrip(".#").encode() for _, key, style in rules if _is_unusual(style))
         if not any(sign in chapter for sign in signs):
             continue
@@ -69,6 +69,8 @@ def _mark_chapter(root: Element, rules: list[tuple[str, str, str]]) -> None:
 
     for reading in descendants(root, "rt", "rp"):
         remove(reading)
+    for image in descendants(root, "img"):
+        image.set("alt", as_description(image.get("alt", "")))
     for body in descendants(root, "body"):
         unusual = [each for each in body.iter("{*}*") if _is_unusual(style_of(each))]
         mark_within(unusual, lambda look, element: _restyled(look, style_of(element)))

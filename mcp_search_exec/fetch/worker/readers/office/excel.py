@@ -32,6 +32,7 @@ _UNUSUAL_RUN = re.compile(
     rb'|color (rgb="..F.F.F."|theme="0"/|indexed="9"))'
 )
 _LINK_FORMULA = re.compile(rb'HYPERLINK\((?:"|&quot;)(\w+:[^"<]*?)(?:"|&quot;) ?[,)]')
+_NO_EXTENT = re.compile(rb'<(?:row|col)(?![^<>]* hidden=)[^<>]* (?:ht|width)="0"')
 _RANGE = re.compile(r"([A-Z]{1,3})(\d{1,7})(?::([A-Z]{1,3})(\d{1,7}))?")
 _SHEET_HEADING = re.compile(r"^(?=## )", re.MULTILINE)
 _MAX_RANGES = 100
@@ -83,6 +84,8 @@ class Workbook:
                 continue
             self._package.check(sheet.part)
             xml = self._unprefixed(sheet.part)
+            if b'ht="0"' in xml or b'width="0"' in xml[: xml.find(b"<sheetData")]:
+                self._package[sheet.part] = xml = _NO_EXTENT.sub(rb'\g<0> hidden="1"', xml)
             tail = xml[max(xml.rfind(b"</sheetData>"), 0) :]
             self._edits.left_out += [what for what, sign in _AMONG_CELLS if sign.search(xml)]
             self._edits.left_out += [what for what, sign in _AFTER_CELLS if sign.search(tail)]

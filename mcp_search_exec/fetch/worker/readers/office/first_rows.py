@@ -35,7 +35,8 @@ def first_rows(body: bytes, most: int) -> tuple[list[Sheet], Edits]:
             prepared, cut = prepare(body, edits := Edits())[0], set()
             edits.left_out += ["charts and text boxes"] * bool(edits.appendix or edits.texts)
         sheets = []
-        for name, table in tables_in(prepared):
+        for name, all_rows in tables_in(prepared):
+            table = filter(any, all_rows)
             rows = [[edits.finish(cell) for cell in row] for row in islice(table, most)]
             is_cut = name in cut or (cut and not name)
             sheets.append(Sheet(name, rows, None if is_cut else len(rows) + sum(1 for _ in table)))

@@ -22,10 +22,10 @@ DAMAGE = "whatever was in the part of the file that is damaged"
 DELETIONS = "text deleted with tracked changes"
 UNCHECKED = "any pictures, comments and hidden parts"
 
-_HIDDEN, _STRUCK, _RAISED, _LOWERED, _INSERT = (
-    (chr(code), chr(code + 1)) for code in range(0xFDE0, 0xFDEA, 2)
+_HIDDEN, _STRUCK, _RAISED, _LOWERED, _INSERT, _DESCRIPTION = (
+    (chr(code), chr(code + 1)) for code in range(0xFDE0, 0xFDEC, 2)
 )
-ANY_MARK = re.compile("\ufde8[0-9]+\ufde9|[\ufde0-\ufde9]")
+ANY_MARK = re.compile("\ufde8[0-9]+\ufde9|[\ufde0-\ufdeb]")
 _ORDINAL = re.compile(r"(st|nd|rd|th|er|re|ème)\b|[®™©°*†‡]")
 _HEX_COLOUR = re.compile("[0-9A-F]{6}")
 _MIN_CONTRAST = 12  # of 255, in any channel
@@ -76,6 +76,12 @@ def as_shown(text: str, look: Look) -> str:
     return drawn.replace(words, f"{start}{words}{end}", 1)
 
 
+def as_description(text: str) -> str:
+    """What a picture says to those who cannot see it. anydoc gives it as ordinary text."""
+    words = " ".join(text.split())
+    return words and f"{_DESCRIPTION[0]}{words}{_DESCRIPTION[1]}"
+
+
 @dataclass
 class Edits:
     """What was found while a file was prepared for anydoc."""
@@ -97,6 +103,7 @@ class Edits:
         for (start, end), write in (
             (_INSERT, self._write_insert),
             (_HIDDEN, lambda found: mark_hidden(found[1].replace("\\[", "[").replace("\\]", "]"))),
+            (_DESCRIPTION, lambda found: f"[picture: {found[1]}]"),
             (_STRUCK, lambda found: f"~~{found[1]}~~"),
             (_RAISED, _write_raised),
             (_LOWERED, _write_lowered),

@@ -26,7 +26,8 @@ def needs_care(body: bytes) -> bool:
     """Whether it has a link, or a font or a number format that changes what a cell says."""
     with OleFileIO(io.BytesIO(body)) as file:
         stream = file.openstream("Workbook").read() if file.exists("Workbook") else b""
-    colours, codes = [], {}
+    colours: list[int] = []
+    codes: dict[int, str] = {}
     for kind, record in _first_records(stream):
         if kind == _FONT:
             _, flags, colour, _, script = unpack_from("<5H", record)

@@ -12,7 +12,16 @@ from ..pdf.geometry import Box, around
 from ..symbol_fonts import in_font
 from ..writing import write_table
 from .fields import choice, tick_box
-from .marks import DELETIONS, RISES, TICKS_AND_BOXES, Edits, Look, are_alike, as_shown
+from .marks import (
+    DELETIONS,
+    RISES,
+    TICKS_AND_BOXES,
+    Edits,
+    Look,
+    are_alike,
+    as_description,
+    as_shown,
+)
 from .package import (
     Element,
     Package,
@@ -40,7 +49,7 @@ _SIGN = re.compile(r"[-−–(▲△▼]|\b(CR|DR)\b", re.IGNORECASE)
 _STYLE_NAME = re.compile(rb'style-name="([^"]*)')
 _LOOKS = (
     *("color", "display", "fill", "font-family", "font-name", "font-size", "visibility"),
-    *("text-line-through-style", "text-position"),
+    *("text-line-through-style", "text-line-through-type", "text-position"),
 )
 _MAX_COLUMNS = 16_384
 
@@ -54,6 +63,8 @@ def prepare(package: Package, edits: Edits) -> None:
         _leave_out(body, styles, edits, package["content.xml"])
         _write_out_fields(body)
         styles.mark(body, package["content.xml"])
+        for label in body.iter(f"{_SVG}title", f"{_SVG}desc"):
+            label.text = as_description(label.text or "")
         _write_out_bullets(body, styles)
         _restore_signs(body, package["content.xml"])
         _insert_charts(body, package, edits)
@@ -148,6 +159,8 @@ class _Styles:
         if (fill := get("fill", "none")) != "none":
             backdrop = get("fill-color", "") if fill == "solid" else ""
         size = get("font-size", "")
+        inherited = "solid" if look.is_struck else "none"
+        stroke = get("text-line-through-style") or get("text-line-through-type", inherited)
         return look._replace(
             font=self._fonts.get(get("font-name", ""), get("font-family", look.font)),
             points=number(size) if size.endswith("pt") else look.points,
@@ -156,8 +169,7 @@ class _Styles:
             rise=(rise > 0) - (rise < 0) if position else look.rise,
             is_hidden=look.is_hidden or get("display") == "none" or get("visibility") == "hidden",
             # Outside workbooks, anydoc marks struck text itself.
-            is_struck=self._is_workbook
-            and get("text-line-through-style", "solid" * look.is_struck) not in ("none", ""),
+            is_struck=self._is_workbook and stroke != "none",
         )
 
     def _page_colour(self, page: Element) -> str:

@@ -9,7 +9,7 @@ from html import escape
 from ..pdf.geometry import Box
 from ..symbol_fonts import PRIVATE_CODES, in_font
 from .cell_styles import theme_colour
-from .charts import paragraphs_of, write_chart
+from .charts import mark_descriptions, paragraphs_of, write_chart
 from .marks import TICKS_AND_BOXES, WHITE, Edits, Look, as_shown
 from .package import (
     Element,
@@ -122,6 +122,8 @@ class _Slide:
         if tree is None:
             return
         self._insert_charts(tree, edits)
+        if descendants(tree, "pic", "graphicFrame"):
+            mark_descriptions(tree)
         roles = {ancestor(mark, "sp"): mark.get("type") for mark in descendants(tree, "ph")}
         titles = [
             s for s, role in roles.items() if s is not None and role in _TITLES and _has_text(s)

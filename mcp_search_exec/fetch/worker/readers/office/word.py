@@ -9,7 +9,7 @@ from lxml import etree
 
 from ..symbol_fonts import in_font, is_symbol_font
 from ..unseen import MIN_POINTS
-from .charts import paragraphs_of, write_chart
+from .charts import mark_descriptions, paragraphs_of, write_chart
 from .fields import choice, field_text, tick_box
 from .marks import (
     DELETIONS,
@@ -38,6 +38,7 @@ from .package import (
 )
 
 _KEEPS_SPACES = {"{http://www.w3.org/XML/1998/namespace}space": "preserve"}
+_DRAWN_TEXT = "{http://schemas.openxmlformats.org/drawingml/2006/main}t"
 _OFF = ("0", "false", "off")
 _MAX_STYLE_DEPTH = 20
 _BEHIND_TEXT = (b'behindDoc="1"', b"z-index:-")
@@ -57,6 +58,7 @@ def prepare(package: Package, edits: Edits, read_embedded: Callable[[bytes], str
             _write_out_fields(root)
             _mark_runs(root, styles)
             _join_drop_caps(root)
+            mark_descriptions(root)
             _write_out_bullets(root, package, main, styles)
             _insert_parts(root, package, name, edits, read_embedded)
             edits.texts += _texts(root)
@@ -85,8 +87,9 @@ def _run(like: Element, text: str) -> Element:
 
 def _texts(root: Element) -> list[str]:
     """Without the copies that a file keeps for older programs."""
-    copies = {text for old in descendants(root, "Fallback") for text in old.iter("{*}t")}
-    return [text.text or "" for text in root.iter(sibling_tag(root, "t")) if text not in copies]
+    tags = (sibling_tag(root, "t"), _DRAWN_TEXT, "{*}textpath")  # The last is WordArt.
+    copies = {text for old in descendants(root, "Fallback") for text in old.iter(*tags)}
+    return [each.text or each.get("string", "") for each in root.iter(*tags) if each not in copies]
 
 
 def _remove_unused(element: Element) -> None:
@@ -246,10 +249,10 @@ def _unusual_runs(root: Element, styles: _Styles) -> Iterator[Element]:
 
     def unusual_in(settings: Element) -> Iterator[bool]:
         for each in settings.iter(*tags[:-2]):
-            yield is_unusual(each.tag, each.get(val) or each.get(ascii_font, ""))
+            yield is_unusual(str(each.tag), each.get(val) or each.get(ascii_font, ""))
 
     for setting in root.iter(*tags):
-        if is_unusual(setting.tag, setting.get(val) or setting.get(ascii_font, "")):
+        if is_unusual(str(setting.tag), setting.get(val) or setting.get(ascii_font, "")):
             owner = ancestor(setting, "r", "p")
             if owner is not None and (tag_of(owner) == "r" or setting.tag == tags[-1]):
                 yield from owner.iter(sibling_tag(root, "r"))

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from ctypes import addressof, c_float, c_int
+from bisect import bisect
+from collections.abc import Iterable, Sequence
+from ctypes import c_float, c_int
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any
 
 import pypdfium2
 from pypdfium2 import raw as pdfium
 
-from .geometry import Box
+from .geometry import Box, Word
 from .words import Frame
 
 _MAX_LINE_WIDTH = 3.0
 _MAX_OBJECTS = 20_000  # more than this is a map or a plot
+_MAX_COVERS = 300
 _MAX_DEPTH = 8
 _RECTANGLE_SEGMENTS = (4, 5)
 
@@ -36,10 +39,19 @@ class Drawing:
         drawing._add((pdfium.FPDFPage_GetObject(handle, at) for at in range(count)), frame, [])
         return drawing
 
-    def covers(self) -> tuple[dict[int, int], list[tuple[int, Box]]]:
-        """When each text object is drawn, by its address, and when each opaque rectangle is."""
-        order = {addressof(text.contents): at for at, text in self._texts}
-        return order, [(at, box) for at, shape, box in self._shapes if _is_opaque(shape)]
+    def covering(self, words: Sequence[Word], characters: pypdfium2.PdfTextPage) -> dict[Word, Any]:
+        """The words over which an opaque rectangle is drawn later, each with its text object."""
+        order = {bytes(text): at for at, text in self._texts} if self._shapes else {}
+        level = sorted(words, key=attrgetter("baseline"))
+        baselines = [word.baseline for word in level]
+        covered = {}
+        for at, shape, box in self._shapes[-_MAX_COVERS:]:
+            for word in level[bisect(baselines, box.top) : bisect(baselines, box.bottom + 1)]:
+                if box.left - 1 <= word.left and word.right <= box.right + 1 and box.holds(word):
+                    text = pdfium.FPDFText_GetTextObject(characters, word.index)
+                    if order.get(bytes(text), at) < at and _is_opaque(shape):
+                        covered[word] = text
+        return covered
 
     def _add(self, objects: Iterable[Any], frame: Frame, forms: list[pypdfium2.PdfMatrix]) -> None:
         left, bottom, right, top = edges = c_float(), c_float(), c_float(), c_float()

@@ -14,7 +14,7 @@ _TICKED = (pdfium.FPDF_FORMFIELD_CHECKBOX, pdfium.FPDF_FORMFIELD_RADIOBUTTON)
 _UNSEEN = pdfium.FPDF_ANNOT_FLAG_HIDDEN | pdfium.FPDF_ANNOT_FLAG_NOVIEW
 
 
-def annotations(page: pypdfium2.PdfPage) -> Iterator[object]:
+def shown_annotations(page: pypdfium2.PdfPage) -> Iterator[object]:
     """Those that are shown. Each can be used until the next is asked for."""
     for index in range(pdfium.FPDFPage_GetAnnotCount(page)):
         annotation = pdfium.FPDFPage_GetAnnot(page, index)
@@ -27,7 +27,7 @@ def annotations(page: pypdfium2.PdfPage) -> Iterator[object]:
 
 def filled_in(page: pypdfium2.PdfPage, place: Callable[..., Box]) -> Iterator[tuple[str, Box]]:
     """Each value, and the box that `place` makes of its rectangle."""
-    for annotation in annotations(page):
+    for annotation in shown_annotations(page):
         if value := " ".join(_value(page.formenv, annotation).split()):
             pdfium.FPDFAnnot_GetRect(annotation, rect := pdfium.FS_RECTF())
             yield value, place(rect)

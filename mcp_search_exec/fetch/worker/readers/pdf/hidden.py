@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from ctypes import addressof, c_uint
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from ctypes import c_uint
 from typing import Any
 
 import pypdfium2
@@ -11,7 +12,7 @@ from pypdfium2 import raw as pdfium
 
 from .drawing import Drawing
 from .geometry import Box, Word
-from .words import Frame
+from .words import Frame, read_words
 
 _MIN_HEIGHT = 1.5  # in points
 _MAX_SIDE = 2000  # in pixels
@@ -73,57 +74,56 @@ def blank_words(
     """Words that are tiny, off the page, clipped, covered, or of their background's colour."""
     tiny = {word for word in words if 0 < _upright(word).height < _MIN_HEIGHT}
     # Pictures are slow to draw, so they are left out at first.
-    for picture, _ in drawing.pictures:
-        pdfium.FPDFPageObj_SetIsActive(picture, False)
-    try:
-        blank = list(filter(_Picture(page, frame).is_blank_at, words))
-    finally:
-        for picture, _ in drawing.pictures:
-            pdfium.FPDFPageObj_SetIsActive(picture, True)
-    if pictured := {word for word in blank if _is_on_picture(word, drawing)}:
-        is_scan = 2 * len(pictured) > len(words)  # with its recognised text, which is invisible
-        seen = (
-            pictured
-            if is_scan
-            else pictured - {*filter(_Picture(page, frame).is_blank_at, pictured)}
-        )
-        blank = [word for word in blank if word not in seen]
+    with _without([picture for picture, _ in drawing.pictures]):
+        blank = set(filter(_Picture(page, frame).is_blank_at, words))
+    if pictured := [word for word in blank if _is_on_picture(word, drawing)]:
+        blank -= set(pictured)
+        if 2 * len(pictured) <= len(words):  # or else it is a scan, and this its recognised text
+            blank.update(filter(_Picture(page, frame).is_blank_at, pictured))
     found = tiny | {word for word in blank if _would_show(characters, word)}
     # Punctuation has too little ink to judge, and a line that crosses a word looks like ink.
-    for before, word, after in (
-        zip([None, *words], words, [*words[1:], None], strict=False) if found else ()
-    ):
-        beside = [each in found for each in (before, after) if each and each.shares_y(word)]
-        if (
-            beside
-            and all(beside)
-            and (word in blank or (len(beside) == 2 and _is_faint(characters, word)))
-        ):
+    for at, word in enumerate(words if found else ()):
+        beside = [each for each in words[max(at - 1, 0) : at + 2] if each is not word]
+        beside = [each for each in beside if each.shares_y(word)]
+        if beside and found.issuperset(beside) and (word in blank or _is_faint(characters, word)):
             found.add(word)
     return found
 
 
-def overlaid_words(
+def undrawn_words(
     characters: pypdfium2.PdfTextPage, overlapping: Sequence[Word], drawing: Drawing
 ) -> set[Word]:
     """Of words that stand on each other, those whose ink is really the others'."""
-    order, covers = drawing.covers()
+    texts = {word: pdfium.FPDFText_GetTextObject(characters, word.index) for word in overlapping}
+    undrawn = (word for word, text in texts.items() if text and _is_undrawn(text))
+    return {word for word in undrawn if not _is_on_picture(word, drawing)}
 
-    def is_unseen(word: Word) -> bool:
-        text = pdfium.FPDFText_GetTextObject(characters, word.index)
-        if not text:
-            return False
-        if _is_undrawn(text):
-            return not _is_on_picture(word, drawing)
-        drawn_at = order.get(addressof(text.contents))
-        return drawn_at is not None and any(
-            at > drawn_at
-            and box.holds(word)
-            and box.left - 1 <= word.left < word.right <= box.right + 1
-            for at, box in covers
-        )
 
-    return set(filter(is_unseen, overlapping))
+def reprinted_words(
+    page: pypdfium2.PdfPage, covered: Mapping[Word, Any], frame: Frame
+) -> dict[Word, list[Word]]:
+    """Each word that was painted over and replaced, with the words that are now in its place.
+
+    PDFium drops a character that stands on an equal one, so 450 over 400 would read 5. The page is
+    therefore read again without the covered text.
+    """
+    if not covered:
+        return {}
+    with _without(covered.values()), closing(page.get_textpage()) as characters:
+        words, new_frame = read_words(page, characters, {})
+    found = {old: [new for new in words if old.holds(new) or new.holds(old)] for old in covered}
+    return {old: new for old, new in found.items() if new and new_frame == frame}
+
+
+@contextmanager
+def _without(objects: Collection[Any]) -> Iterator[None]:
+    for each in objects:
+        pdfium.FPDFPageObj_SetIsActive(each, False)
+    try:
+        yield
+    finally:
+        for each in objects:
+            pdfium.FPDFPageObj_SetIsActive(each, True)
 
 
 def _upright(word: Word) -> Box:

@@ -15,7 +15,7 @@ from pypdfium2 import raw as pdfium
 from mcp_search_exec.text import shorten
 
 from ..writing import write_link_target
-from .fields import annotations, read_string
+from .fields import read_string, shown_annotations
 from .geometry import Box, Word, around
 from .words import Frame, character_box
 
@@ -71,7 +71,7 @@ def _strike(characters: pypdfium2.PdfTextPage, word: Word, line: Box, frame: Fra
 
 def struck_by_annotations(page: pypdfium2.PdfPage, frame: Frame) -> Iterator[Box]:
     """The lines that a reviewer's strike-outs draw."""
-    for annotation in annotations(page):
+    for annotation in shown_annotations(page):
         if pdfium.FPDFAnnot_GetSubtype(annotation) == pdfium.FPDF_ANNOT_STRIKEOUT:
             for box in _areas(annotation, frame):
                 yield Box(box.left, box.y, box.right, box.y)
@@ -82,7 +82,7 @@ def links_and_comments(
 ) -> list[str]:
     """Marks the words that are links. Gives a line for each other link, and for each comment."""
     lines = []
-    for annotation in annotations(page):
+    for annotation in shown_annotations(page):
         kind = pdfium.FPDFAnnot_GetSubtype(annotation)
         if kind == pdfium.FPDF_ANNOT_LINK and (address := _address(page, annotation)):
             under = [word for word in _under(annotation, words, frame) if not word.upright]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pypdfium2
 from pypdfium2 import raw as pdfium
@@ -16,7 +16,7 @@ from .corrections import misread_characters, overlapping_words, repeated_charact
 from .drawing import Drawing
 from .fields import as_word, filled_in
 from .geometry import Word
-from .hidden import blank_words, overlaid_words
+from .hidden import blank_words, reprinted_words, undrawn_words
 from .layout import Layout, find_layouts, write_page
 from .markup import links_and_comments, mark_struck, stamped_words, struck_by_annotations
 from .text import plain_text, units_of
@@ -109,8 +109,11 @@ def _read_words(
     words, frame = read_words(page, characters, corrections)
     drawing = Drawing.of(page, frame)
     hidden = blank_words(page, characters, words, frame, drawing)
-    if overlapping := overlapping_words([word for word in words if word not in hidden]):
-        hidden |= overlaid_words(characters, overlapping, drawing)
+    seen = [word for word in words if word not in hidden]
+    reprinted = reprinted_words(page, drawing.covering(seen, characters), frame)
+    hidden.update(reprinted)
+    if overlapping := overlapping_words([word for word in seen if word not in reprinted]):
+        hidden |= undrawn_words(characters, overlapping, drawing)
         seen = [word for word in overlapping if word not in hidden]
         if repeated := list(repeated_characters(characters, seen)):
             corrections.update(dict.fromkeys(repeated, ""))
@@ -118,15 +121,18 @@ def _read_words(
     unseen = set(places(hidden))
     hidden_text = _spelled([word for word in words if word.index in unseen])
     words = [word for word in words if word.index not in unseen]
+    for new, old in {new: old for old, each in reprinted.items() for new in each}.items():
+        words = [word for word in words if not new.holds(word)]
+        words.append(replace(new, index=old.index, end=old.index))
     stamps = stamped_words(words, frame)
     read.apart += _spelled([word for word in words if word in stamps])
     read.words = [word for word in words if word not in stamps]
     # An invisible copy of what is seen, as from recognising a page that had text, adds nothing.
     shown = "".join(word.text for word in read.words) if hidden_text else ""
-    if new := [
+    if unknown := [
         text for text in hidden_text if len(text) < 20 or text.replace(" ", "") not in shown
     ]:
-        read.apart.append(mark_hidden(shorten(" ".join(new), _MAX_HIDDEN_CHARS)))
+        read.apart.append(mark_hidden(shorten(" ".join(unknown), _MAX_HIDDEN_CHARS)))
         read.has_hidden_text = True
     corrections.update(dict.fromkeys([*unseen, *places(stamps)], ""))
     strokes = [*drawing.lines, *struck_by_annotations(page, frame)]

@@ -67,8 +67,8 @@ def read_words(
             word.text = _ORDINAL.sub("", word.text)
         if turns != main.turns:
             box = main.box(character_box(text, index))
-            place = dict(zip(("left", "top", "right", "bottom"), box.edges, strict=True))
-            word = replace(word, **place, baseline=box.bottom, upright=replace(word, turns=turns))
+            word = replace(word, baseline=box.bottom, upright=replace(word, turns=turns))
+            word.left, word.top, word.right, word.bottom = box.edges
         words.append(word)
     return words, main
 
