@@ -9,11 +9,13 @@ import anyio
 
 from ...background import Background
 from ...caller import Caller
+from ...processes.confinement.rights import identity
 from ...processes.pool import Pool
 from ...processes.worker import checked
 from ...settings import Settings
 from ..protocol.messages import Job
 from ..request import Clearance
+from .places import packages_folder
 
 if TYPE_CHECKING:
     from .downloads import Downloads
@@ -31,6 +33,7 @@ class Packages:
         self._settings = settings
         self._pool = pool
         self._tasks = tasks
+        self.folder = str(packages_folder(settings.cache_dir))
 
     @cached_property
     def _downloads(self) -> Downloads:
@@ -68,6 +71,7 @@ class Allowance:
         self._clearance = clearance
         self._job = job
         self._caller = caller
+        self._granted_folder = identity(packages.folder)  # the only one that the worker can read
         ends = anyio.current_time() + job.timeout_s
         self.deadline = min(deadline, ends + _MAX_WAIT_S)
         self._spare_s = max(self.deadline - ends, 0)
@@ -83,6 +87,10 @@ class Allowance:
         policy = self._clearance.packages
         order = Order(requirements, held, policy, self._job.build, self._caller, give_up_at)
         delivery = await self._packages.deliver(order)
+        if delivery.packages and identity(self._packages.folder) != self._granted_folder:
+            failure = "the folder of packages was deleted during this call. Run the code again."
+            failures = dict.fromkeys(requirements, failure)
+            delivery = delivery._replace(packages=[], asked_for=[], notes=[], failures=failures)
         waited_s = anyio.current_time() - started
         added_s = min(waited_s, self._spare_s)
         self._spare_s -= added_s

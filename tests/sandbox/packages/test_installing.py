@@ -11,6 +11,7 @@ from mcp import Client
 from mcp_search_exec import Settings, Toolbox
 from mcp_search_exec.sandbox.packages import running
 from tests.support.client import Connection
+from tests.support.http import Response
 from tests.support.package_index import source_distribution, wheel
 from tests.support.sandbox import until
 from tests.support.servers import HttpServer, StdioServer, is_gone, tool_call
@@ -282,6 +283,21 @@ async def test_a_package_is_installed_again_after_the_whole_folder_is_deleted(se
         assert answer.text == "result:\n'1.0'\n\nnotes:\nInstalled mast 1.0."
         await until(lambda: not any(cache.glob("packages/staging-*")))
         shutil.rmtree(cache / "packages")
+
+
+async def test_a_folder_that_is_deleted_in_mid_call_is_named_as_the_cause(
+    start, index, cache, serve
+):
+    index.add(module("keel"))
+    deleter = serve(lambda _: shutil.rmtree(cache / "packages") or Response())
+    install = "!pip install keel\nimport keel; keel.VERSION"
+    async with start(fetch_allow=deleter.host) as server:
+        first = await server.python(f"import web; web.fetch({deleter.url!r})\n{install}")
+        second = await server.python(install)
+
+    assert "deleted during this call. Run the code again." in first.text
+    assert "Installed" not in first.text
+    assert second.text.startswith("result:\n'1.0'")
 
 
 async def test_interrupted_and_concurrent_installs_leave_a_usable_cache(start, index, cache):
