@@ -55,7 +55,7 @@ class Extractors:
         return await self._run(_unpack, {**job, "plain": True}, body, limit_s)
 
     async def words(self, picture: bytes, models: Models) -> dict[str, Any]:
-        """See `ocr.words.find_words`."""
+        """See `readers.pictures.find_words`."""
         return await self._run(_words, {"task": "words", "models": models}, picture, 2 * JOB_S)
 
     async def find(self, document: Document, query: str, max_chars: int, **options: Any) -> Matches:

@@ -123,6 +123,7 @@ class _Page:
         await call("Page.addScriptToEvaluateOnNewDocument", source=patches)
         window = {"width": _WIDTH, "height": _HEIGHT, "deviceScaleFactor": scale}
         await call("Emulation.setDeviceMetricsOverride", mobile=False, **window)
+        await call("Emulation.setScrollbarsHidden", hidden=True)
         await call("Page.navigate", url=self._url)
         await self._wait_until_quiet()
         await self._evaluate("for (const image of document.images) image.loading = 'eager'")

@@ -21,6 +21,7 @@ from . import readers
 from .previews import preview
 from .query.answer import answer as answer_query
 from .query.structure import read_landmarks
+from .readers.pictures import find_words
 from .readers.source import Source
 
 _NO_PAGES = (
@@ -66,8 +67,6 @@ def _answer(job: Message, payload: bytes) -> tuple[Message, bytes]:
         if task == "preview":
             return _preview_answer(preview(payload, **job))
         if task == "words":
-            from .ocr.words import find_words
-
             return {"result": find_words(payload, Models(*job["models"]))}, b""
         page = extract(payload, **job)
     except FetchError as error:

@@ -44,7 +44,7 @@ def describe_losses(contents: Contents, pdf: bytes, known: Sequence[str]) -> lis
         lost.insert(0, _describe_words(words, contents.paragraphs))
     if letters := _missing_characters(contents.paragraphs, drawn.text):
         lost.append(f"characters that no font here may have ({name_some(letters, 8)})")
-    if "###" in drawn.text and contents.numbers:
+    if contents.numbers and drawn.text.count("##") > "".join(contents.paragraphs).count("##"):
         lost.append("numbers that show as ###, since their columns are too narrow")
     elif 2 * len(re.findall(r"\d+", drawn.text)) < contents.numbers:
         lost.append("most of the numbers")

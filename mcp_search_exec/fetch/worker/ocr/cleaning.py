@@ -11,6 +11,8 @@ _PAPER_SIDE = 64  # At this size only the light is left of a page.
 _TRIAL_SIDE = 700
 _MAX_SKEW_DEGREES = 12
 _MIN_GAIN = 1.15
+_INK = 180
+_RULE_RADII = ((70, 0), (0, 45))  # Each is half the length of a level or an upright rule.
 
 
 def in_grey(picture: Image.Image) -> Image.Image:
@@ -33,8 +35,9 @@ def skew(grey: Image.Image) -> float:
     ink = ImageOps.invert(grey.resize(_scaled(grey, _TRIAL_SIDE / max(grey.size))))
 
     def sharpness(degrees: float) -> int:
-        turned = ink.rotate(degrees, Image.Resampling.BILINEAR)
-        rows = turned.resize((1, ink.height), Image.Resampling.BOX).tobytes()
+        """High if the rows of pixels then alternate between lines of text and white."""
+        level = ink.rotate(degrees, Image.Resampling.BILINEAR)
+        rows = level.resize((1, ink.height), Image.Resampling.BOX).tobytes()
         return sum((below - above) ** 2 for above, below in pairwise(rows))
 
     rough = max(range(-_MAX_SKEW_DEGREES, _MAX_SKEW_DEGREES + 1), key=sharpness)
@@ -44,6 +47,21 @@ def skew(grey: Image.Image) -> float:
 
 def turned(grey: Image.Image, degrees: float) -> Image.Image:
     return grey.rotate(degrees, Image.Resampling.BICUBIC, expand=True, fillcolor=255)
+
+
+def without_rules(level: Image.Image) -> Image.Image:
+    """Tesseract takes a table's rules for a drawing, and skips the short cells between them."""
+
+    def where(mask: Image.Image, radius: tuple[int, int], least: int) -> Image.Image:
+        """Where the mask's mean, within so many pixels across and down, reaches `least`."""
+        return mask.filter(ImageFilter.BoxBlur(radius)).point(lambda at: 255 * (at >= least))
+
+    ink = level.point(lambda at: 255 * (at < _INK))
+    thick = where(where(ink, (3, 3), 250), (6, 6), 1)  # bars, and the strokes of large letters
+    thin, cleaned = ImageChops.subtract(ink, thick), level.copy()
+    for across, down in _RULE_RADII:
+        cleaned.paste(255, mask=where(where(thin, (across, down), 245), (across + 1, down + 1), 1))
+    return cleaned
 
 
 def _is_light_on_dark(grey: Image.Image) -> bool:

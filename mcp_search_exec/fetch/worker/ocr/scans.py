@@ -22,7 +22,6 @@ from .tesseract import Recognised, recognise
 
 _AT_ONCE = min(os.cpu_count() or 1, 3)  # Each takes about 200 MB.
 _PAGE_PIXELS = 2600  # on the longer side: about 220 dpi
-_MIN_SURE_LETTERS, _MIN_SURE_SHARE = 3, 0.3  # Leaves and bricks give a few letters too.
 _DOUBTFUL = 0.6
 _MAX_DOUBTS_NAMED = 6
 
@@ -47,7 +46,7 @@ def read_scans(
         results = dict(zip(numbers, _in_time(iter(pictures), models, reading.ocr_s), strict=False))
     except FetchError as error:
         return {}, [str(error)], False
-    legible = {number: found for number, found in results.items() if _is_text(found)}
+    legible = {number: found for number, found in results.items() if found.is_text}
     notes = []
     if legible:
         where = f" of {describe_pages(legible)}" if is_paged else ""
@@ -56,13 +55,16 @@ def read_scans(
             f"be wrong or missing.{_doubts(legible.values())}"
         )
     if is_paged and (illegible := [number for number in results if number not in legible]):
-        notes.append(f"No {models.languages} text was recognised on {describe_pages(illegible)}.")
+        notes.append(
+            f"No text was recognised on {describe_pages(illegible)}, read as {models.languages} "
+            "(MCP_SEARCH_EXEC_OCR_LANGUAGES)."
+        )
     if left := numbers[len(results) :]:
         notes.append(
             f"Not read or searched, for lack of time: the scans on {describe_pages(left)}. Pass "
             f'pages="{left[0]}-{left[-1]}" for them.'
         )
-    return {number: found.markdown() for number, found in legible.items()}, notes, not left
+    return {number: found.text for number, found in legible.items()}, notes, not left
 
 
 def _in_time(
@@ -77,17 +79,13 @@ def _in_time(
             longest_s = max(longest_s, time.monotonic() - began)
 
 
-def _is_text(found: Recognised) -> bool:
-    return found.sure_letters >= _MIN_SURE_LETTERS and found.sure_share >= _MIN_SURE_SHARE
-
-
 def _doubts(pages: Iterable[Recognised]) -> str:
     """Numbers come first, since a reader cannot tell a wrong one from its context."""
     doubtful = [
         word.text
         for page in pages
-        for word, level in page.confidence.items()
-        if level < _DOUBTFUL and any(map(str.isalnum, word.text))
+        for word in page.words
+        if word.confidence < _DOUBTFUL and any(map(str.isalnum, word.text))
     ]
     doubtful.sort(key=lambda text: not any(map(str.isdigit, text)))
     return (

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from ....image import Image
-from ...page import Extracted
+from ...page import Extracted, Models
 from ...page_ranges import select_pages
 from .failures import damaged, too_large
 from .source import Source
@@ -29,9 +29,9 @@ def accepts(source: Source) -> bool:
 
 
 def read(source: Source) -> Extracted:
-    with open_picture(source.body, for_text=bool(source.models)) as (opened, size):
+    with _open(source.body, for_text=bool(source.models)) as (opened, size):
         name, frames = opened.format, getattr(opened, "n_frames", 1)
-        picture = upright(opened)
+        picture = _upright(opened)
         text, on_text, is_all_read = _recognise(opened, source)
     if not source.with_pictures:
         notes = on_text or ["This is a picture."]
@@ -45,8 +45,19 @@ def read(source: Source) -> Extracted:
     return Extracted(text, notes=[note, *on_text], images=[image], has_unread_scans=not is_all_read)
 
 
+def find_words(body: bytes, models: Models) -> dict[str, object]:
+    """One picture's text, size and words, for `documents.recognise`."""
+    from ..ocr.tesseract import recognise
+
+    with _open(body, for_text=True) as (opened, size):
+        picture = _upright(opened)
+    found = recognise(picture, models)
+    words = list(found.in_pixels(size, size[0] / picture.width))
+    return {"text": found.text, "width": size[0], "height": size[1], "words": words}
+
+
 @contextmanager
-def open_picture(body: bytes, *, for_text: bool) -> Iterator[tuple[Picture, tuple[int, int]]]:
+def _open(body: bytes, *, for_text: bool) -> Iterator[tuple[Picture, tuple[int, int]]]:
     """The picture, and its full size when upright. A JPEG is decoded no larger than is needed."""
     import PIL.Image
     import pillow_heif
@@ -65,7 +76,7 @@ def open_picture(body: bytes, *, for_text: bool) -> Iterator[tuple[Picture, tupl
         raise damaged("picture") from error
 
 
-def upright(opened: Picture) -> Picture:
+def _upright(opened: Picture) -> Picture:
     from PIL import ImageOps
 
     return _in_eight_bits(ImageOps.exif_transpose(opened))
@@ -84,7 +95,7 @@ def _recognise(opened: Picture, source: Source) -> tuple[str, list[str], bool]:
         opened.seek(number - 1)
         if opened.width * opened.height > MAX_PIXELS:
             raise too_large("picture")
-        return upright(opened)
+        return _upright(opened)
 
     texts, notes, is_all_read = read_scans(map(page, numbers), numbers, source, is_paged=count > 1)
     if count > 1:
