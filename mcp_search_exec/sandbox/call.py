@@ -95,6 +95,8 @@ class Call:
             await self._place_inputs()
             if self._request.background:
                 return await self._start_in_background(reply_at=arrived + _FIRST_REPLY_S)
+            left_s = max(self._deadline - anyio.current_time(), LEAST_RUN_S)
+            self._job = self._job._replace(timeout_s=min(self._job.timeout_s, left_s))
             return await self._run_to_end()
 
     async def _get_ready(self) -> None:
@@ -159,8 +161,7 @@ class Call:
         user, why_no_web = self._caller.user, self._clearance.why_no_web
         job = await self._shared.jobs.new(build, self._request, user, self._session, why_no_web)
         self._worker = await self._held.enter_async_context(self._shared.workers.lease(user, job))
-        left_s = self._deadline - anyio.current_time()
-        self._job = job._replace(timeout_s=min(job.timeout_s, left_s))
+        self._job = job
 
     async def _place_inputs(self) -> None:
         folder, disk_bytes = self._job.folder, self._job.disk_mb << 20
@@ -276,20 +277,21 @@ class Call:
 
     def _explain_timeout(self) -> str:
         request, settings = self._request, self._shared.settings
+        most_s = settings.max_background_s if request.background else settings.max_timeout_s
+        longer = ""
+        if self._shared.places.capacity and most_s < settings.max_background_s:
+            longer = f" With background=true, code may run for {settings.max_background_s:g} s."
         if self._job.timeout_s < request.timeout_s:
             return (
                 f"Timed out after {self._job.timeout_s:.0f} s, all that was left of this call's "
-                "time after it waited for the sandbox. Try again."
+                f"time after it waited for the sandbox. Try again.{longer}"
             )
-        most_s = settings.max_background_s if request.background else settings.max_timeout_s
         if request.timeout_s < most_s:
             advice = f"Do less, or raise timeout_s (up to {most_s:g})."
         else:
             setting = "MAX_BACKGROUND_S" if request.background else "MAX_TIMEOUT_S"
             advice = f"Split the work over calls in a session, or raise {PREFIX}{setting}."
-        if self._shared.places.capacity and most_s < settings.max_background_s:
-            advice += f" With background=true, code may run for {settings.max_background_s:g} s."
-        return f"Timed out: stopped at the time limit of {request.timeout_s:g} s. {advice}"
+        return f"Timed out: stopped at the time limit of {request.timeout_s:g} s. {advice}{longer}"
 
     async def _deliver(self, report: Report) -> Delivery:
         delivery, session, inputs = Delivery(), self._session, self._request.inputs

@@ -64,7 +64,7 @@ class Sandbox:
         if shared is None and settings.session_dir:
             shared = SessionDirectory(settings.session_dir, settings)
         if shared:
-            self._sessions = PersistentSessions(shared, self._sessions)
+            self._sessions = PersistentSessions(shared, self._scratch)
         self._calls: Counter[str] = Counter()
         self._tasks = Background()
         self._preparations = {

@@ -262,7 +262,7 @@ async def test_damage_in_a_pack_costs_one_file_which_can_be_written_again(server
     each = "var fs = require('fs'); for (let i = 0; i < 40; i++) "
     async with server() as tools:
         await js(tools, each + "fs.writeFileSync('f' + i, `<file ${i}>`)")
-    [pack] = kept.rglob("*.pack")
+    [pack] = [path for path in kept.rglob("*.pack") if path.stat().st_size < 10_000]
     pack.write_bytes(pack.read_bytes().replace(b"<file 7>", b"<fiLe 7>"))
     pack.rename(pack.with_name("damaged.pack"))
 

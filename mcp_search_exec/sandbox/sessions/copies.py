@@ -13,7 +13,7 @@ import shutil
 import stat
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, BinaryIO, NamedTuple
@@ -38,7 +38,7 @@ Listing = dict[str, File | None]  # by relative path; None for a folder
 Fetch = Callable[[list[str]], Iterator[bytes]]
 
 
-class _Piece(NamedTuple):
+class Piece(NamedTuple):
     name: str
     start: int
     size: int
@@ -48,17 +48,17 @@ def digests(listing: Listing) -> set[str]:
     return {digest for file in listing.values() if file for digest in file.pieces}
 
 
-def _cut(file: BinaryIO, name: str) -> Iterator[tuple[str, _Piece]]:
+def _cut(file: BinaryIO, name: str) -> Iterator[tuple[str, Piece]]:
     """Where a piece ends depends on its last page, so pages that move along are cut as before."""
     digest, start, size = hashlib.sha256(), 0, 0
     while page := file.read(_PAGE_BYTES):
         digest.update(page)
         size += len(page)
         if size >= MAX_PIECE_BYTES or (size >= _MIN_PIECE_BYTES and zlib.crc32(page) % 64 == 0):
-            yield digest.hexdigest(), _Piece(name, start, size)
+            yield digest.hexdigest(), Piece(name, start, size)
             digest, start, size = hashlib.sha256(), start + size, 0
     if size:
-        yield digest.hexdigest(), _Piece(name, start, size)
+        yield digest.hexdigest(), Piece(name, start, size)
 
 
 class Copy:
@@ -66,8 +66,8 @@ class Copy:
         # A worker could put a link in place of the folder itself, though not of the one above it.
         self._root, self._prefix = folder.parent, f"{folder.name}/"
         self._folder = folder
-        self._settled: dict[str, tuple[tuple[int, ...], list[tuple[str, _Piece]]]] = {}
-        self._pieces: dict[str, _Piece] = {}
+        self._settled: dict[str, tuple[tuple[int, ...], list[tuple[str, Piece]]]] = {}
+        self._pieces: dict[str, Piece] = {}
         self.size = 0  # at the last scan
 
     def scan(self, check_cancelled: Callable[[], None] = lambda: None) -> Listing:
@@ -94,9 +94,10 @@ class Copy:
         self._settled = settled
         return listing
 
-    def piece_sizes(self) -> dict[str, int]:
+    @property
+    def pieces(self) -> Mapping[str, Piece]:
         """Those of the last scan, by digest, each file's together."""
-        return {digest: piece.size for digest, piece in self._pieces.items()}
+        return self._pieces
 
     def read(self, digest: str) -> bytes:
         """A piece of the last scan."""
@@ -136,7 +137,7 @@ class Copy:
                     if digest in missing:
                         del missing[digest]
                         if hashlib.sha256(content := next(arriving)).hexdigest() == digest:
-                            self._pieces[digest] = _Piece(temporary, output.tell(), len(content))
+                            self._pieces[digest] = Piece(temporary, output.tell(), len(content))
                     elif digest in self._pieces:
                         content = self.read(digest)
                     if digest in self._pieces:

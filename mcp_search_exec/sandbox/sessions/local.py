@@ -71,7 +71,9 @@ class _Slot:
 class LocalSessions:
     saves_before_reply = False
 
-    def __init__(self, scratch: Scratch) -> None:
+    def __init__(self, scratch: Scratch, *, checks_files: bool = True) -> None:
+        """Without `checks_files`, the caller measures each folder and notices what it has lost."""
+        self._checks_files = checks_files
         self._scratch = scratch
         self._slots: dict[str, dict[str, _Slot]] = {}  # by user and name
         self._expired: LRUCache[tuple[str, str], str] = LRUCache(_REMEMBERED_EXPIRIES)
@@ -112,8 +114,9 @@ class LocalSessions:
                 try:
                     yield slot.session
                 finally:
-                    with anyio.CancelScope(shield=True):
-                        await anyio.to_thread.run_sync(slot.take_stock, slot.session)
+                    if self._checks_files:
+                        with anyio.CancelScope(shield=True):
+                            await anyio.to_thread.run_sync(slot.take_stock, slot.session)
         finally:
             slot.callers -= 1
             if not slot.callers and not (slot.session and slot.session.calls):

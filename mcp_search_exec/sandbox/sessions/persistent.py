@@ -22,9 +22,11 @@ from cachetools import LRUCache
 from ...errors import SandboxError
 from ..builds.preparation import Preparation
 from ..protocol.messages import Build
+from ..scratch import Scratch
 from .copies import Copy, Listing, digests
+from .local import LocalSessions
 from .record import HISTORY, NewerFormatError, Record
-from .session import FILES, Notices, Session, SessionStore, expiry_note, name_files, not_stored
+from .session import FILES, Notices, Session, expiry_note, name_files, not_stored
 
 _SESSIONS_TRACKED = 10_000
 _STORE_CANCELLED_S = 5
@@ -77,9 +79,10 @@ class _Seen:
 class PersistentSessions:
     saves_before_reply = True
 
-    def __init__(self, storage: Storage, local: SessionStore) -> None:
+    def __init__(self, storage: Storage, scratch: Scratch) -> None:
         self._storage = storage
-        self._local = local  # keeps this server's calls in order, and its copies bounded
+        # It keeps this server's calls in order, and its copies bounded.
+        self._local = LocalSessions(scratch, checks_files=False)
         self._seen: LRUCache[Path, _Seen] = LRUCache(_SESSIONS_TRACKED)
 
     async def align_snapshot(self, preparation: Preparation, build: Build) -> Build:

@@ -1,7 +1,7 @@
 """The pieces of one session in SESSION_DIR. Everything here blocks.
 
 A piece is a file named by its SHA-256, or lies in a pack: a line of JSON that lists digests and
-sizes, and then those pieces. Each file costs a flush to disk, so a call that adds many packs them.
+sizes, and then those pieces. Each file costs a flush to disk, so most pieces are packed.
 """
 
 from __future__ import annotations
@@ -16,7 +16,8 @@ from pathlib import Path
 from anyio.from_thread import check_cancelled
 
 from ...folders import replacing
-from .copies import MAX_PIECE_BYTES, Copy
+from .copies import MAX_PIECE_BYTES, Copy, Piece
+from .session import CHECKPOINTS
 
 _PACK = ".pack"
 _MAX_LOOSE_PER_CALL = 16
@@ -49,10 +50,10 @@ def adding_pieces(folder: Path, new_digests: Collection[str], copy: Copy) -> Ite
     Afterwards the files that are no longer needed are removed, or on failure those just added.
     """
     folder.mkdir(exist_ok=True)
-    sizes, before = copy.piece_sizes(), _list_files(folder)
-    kept = [name for name, held in before.items() if _is_worth_keeping(held, sizes, new_digests)]
+    needed, before = copy.pieces, _list_files(folder)
+    kept = [name for name, held in before.items() if _is_worth_keeping(held, needed, new_digests)]
     stored = {digest for name in kept for digest in before[name]}
-    files = _arrange({digest: size for digest, size in sizes.items() if digest not in stored})
+    files = _arrange({digest: piece for digest, piece in needed.items() if digest not in stored})
     unused = files.keys() - before.keys()
     try:
         for name, pieces in files.items():
@@ -77,10 +78,21 @@ def _is_worth_keeping(held: _Contents, needed: Collection[str], new: Collection[
     return 2 * live_bytes > sum(size for _, size in held.values())
 
 
-def _arrange(sizes: Mapping[str, int]) -> dict[str, dict[str, int]]:
-    """The files to write, each with the sizes of its pieces."""
-    if len(sizes) <= _MAX_LOOSE_PER_CALL:
-        return {digest: {digest: size} for digest, size in sizes.items()}
+def _arrange(pieces: Mapping[str, Piece]) -> dict[str, dict[str, int]]:
+    """The files to write, each with the sizes of its pieces.
+
+    A checkpoint is soon replaced, so it shares no pack with files, which would be copied each time.
+    """
+    variables: dict[str, int] = {}
+    files: dict[str, int] = {}
+    for digest, (name, _, size) in pieces.items():
+        (variables if name.startswith(f"{CHECKPOINTS}/") else files)[digest] = size
+    if len(files) > _MAX_LOOSE_PER_CALL:
+        return _pack(variables) | _pack(files)
+    return _pack(variables) | {digest: {digest: size} for digest, size in files.items()}
+
+
+def _pack(sizes: Mapping[str, int]) -> dict[str, dict[str, int]]:
     packs: dict[str, dict[str, int]] = {}
     room = 0
     for digest, size in sizes.items():
