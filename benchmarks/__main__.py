@@ -11,7 +11,7 @@ import psutil
 
 from tests.support.outside import PROJECT
 
-from . import calls, files, heavy, load, pages, scale, sessions, starts
+from . import calls, file_formats, files, heavy, load, pages, scale, sessions, starts
 from .bench import Bench
 
 PARTS = {
@@ -23,6 +23,7 @@ PARTS = {
     "text": heavy.text,
     "listing": heavy.listing,
     "pages": pages.extraction,
+    "file-formats": file_formats.reading,
     "launch": starts.warm,
     "first-run": starts.cold,
     "idle": scale.idle,
