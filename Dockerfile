@@ -1,8 +1,12 @@
 # A team server. See docs/deployment.md. This file has not been built or run.
 FROM python:3.13-slim
 
-# A font that PDFs with Chinese, Japanese or Korean text can embed.
-RUN apt-get update && apt-get install -y --no-install-recommends fonts-wqy-microhei \
+# LibreOffice, fonts with the widths of Office's, one for Chinese, Japanese and Korean that PDFs
+# can embed, and the data for recognising English scans.
+RUN apt-get update && apt-get install -y --no-install-recommends \
+    libreoffice-writer libreoffice-calc libreoffice-impress \
+    fonts-crosextra-carlito fonts-crosextra-caladea fonts-liberation fonts-dejavu-core \
+    fonts-wqy-microhei tesseract-ocr-eng \
     && rm -rf /var/lib/apt/lists/*
 RUN --mount=target=/source pip install --no-cache-dir "/source[redis]"
 

@@ -13,8 +13,9 @@ import pypdfium2
 import pytest
 from PIL import ExifTags, Image
 
+from tests.documents.samples import printed, scanned
 from tests.support.client import connect
-from tests.support.outside import PROJECT
+from tests.support.outside import PROJECT, tesseract_data
 
 pytestmark = pytest.mark.anyio
 
@@ -30,7 +31,10 @@ async def cook(isolated_environment, web):
         folder.mkdir(exist_ok=True)
 
     async with connect(
-        mounts=os.pathsep.join(map(str, folders)), code_web=True, **web.env
+        mounts=os.pathsep.join(map(str, folders)),
+        code_web=True,
+        ocr_data=tesseract_data(),
+        **web.env,
     ) as server:
 
         async def cook(heading):
@@ -78,15 +82,14 @@ async def test_photos_are_turned_upright_shrunk_and_bound(cook):
         assert len(album) == 2
 
 
-async def test_a_scan_comes_back_as_a_picture(cook):
-    scan = Image.new("L", (600, 800), "white")
-    scan.paste(0, (0, 0, 600, 400))
-    scan.save(Path.home() / "Documents/scan.pdf")
+async def test_a_scan_is_read_and_comes_back_as_a_picture(cook):
+    (Path.home() / "Documents/scan.pdf").write_bytes(scanned(printed("The ferry leaves at noon")))
 
     reply, _ = await cook("A scanned PDF")
 
+    assert "The ferry leaves at noon" in reply.text
     [page] = (Image.open(io.BytesIO(data)).convert("L") for data in reply.images)
-    assert page.getpixel((50, 50)) < 10 < 245 < page.getpixel((50, page.height - 50))
+    assert page.getextrema() == (0, 255)
 
 
 async def test_research_quotes_each_page_with_its_source(cook, web):

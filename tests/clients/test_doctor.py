@@ -7,6 +7,7 @@ import pytest
 from tests.support.client import variables
 from tests.support.daemons import free_port, redis_server
 from tests.support.http import Response
+from tests.support.outside import program, tesseract_data
 
 SECRET = "s3cret-value"
 NO_SANDBOX = variables(tools="web_search")
@@ -174,3 +175,17 @@ def test_a_clients_entry_is_checked(user, change, message):
     config["mcpServers"]["search-exec"] |= change
     path.write_text(json.dumps(config), encoding="utf-8")
     assert message in faults(user.run("doctor"))
+
+
+@pytest.mark.slow
+def test_it_says_what_draws_office_files_and_reads_scans(user, tmp_path):
+    program("soffice")
+    user.export(variables(tools="fetch_page", office="auto", ocr_data=tesseract_data()))
+    done = user.run("doctor")
+    assert not faults(done)
+    assert "drawn by LibreOffice" in done.stdout and "recognised as eng" in done.stdout
+    user.export(variables(confine=False))
+    assert "It cannot be confined here" in user.run("doctor").stdout
+    user.export(variables(office=tmp_path, ocr_data=tmp_path))
+    found = faults(user.run("doctor"))
+    assert "names no LibreOffice" in found and "has no eng.traineddata" in found

@@ -1,0 +1,63 @@
+"""Converting a report beside `soffice --convert-to`, and recognising a page."""
+
+from __future__ import annotations
+
+import io
+import random
+from functools import partial
+from itertools import count
+
+import docx
+import pypdfium2
+
+from tests.support.outside import program, tesseract_data
+
+from .bench import Bench, compare, comparisons, describe, row, sample, table, timed
+
+_PAGES = 10
+_WORDS = ["the", "harbour", "office", "raised", "its", "mooring", "fees", "while", "traffic", "grew", "across", "every", "northern", "pier"]
+_CONVERT = "import documents; open(*documents.convert('/mnt/{}/{}', 'report.pdf'), 'rb').read(4)"
+
+
+def _report(seed: int) -> bytes:
+    """Each is different, since the server remembers what it has converted."""
+    document, chance = docx.Document(), random.Random(seed)
+    for number in range(_PAGES):
+        heading = document.add_heading(f"Section {number + 1}")
+        heading.paragraph_format.page_break_before = number > 0
+        for _ in range(4):
+            document.add_paragraph(" ".join(chance.choices(_WORDS, k=60)).capitalize() + ".")
+        for cells in (line.cells for line in document.add_table(4, 3, "Table Grid").rows):
+            for cell in cells:
+                cell.text = f"{chance.randrange(10**6):,}"
+    document.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def documents(bench: Bench) -> None:
+    folder, seeds, times = bench.new_folder(), count(), 10
+    for seed in range(2 * (times + 2)):
+        (folder / f"{seed}.docx").write_bytes(_report(seed))
+    soffice = [program("soffice"), "--headless", "--convert-to", "pdf", "--outdir", str(folder)]
+    peer = partial(bench.program, [*soffice, str(folder / "0.docx")], "0.pdf")
+    comparisons("A ten-page report as a PDF")
+    for office, engine in (("builtin", "The built-in engine"), ("auto", "LibreOffice")):
+        with bench.ours(mounts=folder, office=office, ocr_data="off") as server:
+
+            def convert() -> None:
+                server.run(_CONVERT.format(folder.name, f"{next(seeds)}.docx"), "%PDF")
+
+            server.run("1", "1")
+            first_s = timed(convert)
+            ours, theirs = sample(times, convert, peer)
+        compare(engine, ours, "`soffice --convert-to`", theirs)
+        compare(f"{engine}, for a server's first file", [first_s], "the same", theirs)
+
+    pdf = pypdfium2.PdfDocument(folder / "0.pdf")
+    assert len(pdf) == _PAGES
+    page = pdf[0].render(300 / 72, grayscale=True).to_pil()
+    page.save(folder / "scan.pdf", resolution=300)
+    table("Recognising", "Ours")
+    with bench.ours(mounts=folder, ocr_data=tesseract_data(), ocr_languages="eng") as server:
+        read = partial(server.call, "fetch_page", "Section 1", url="scan.pdf")
+        row("A page of 250 words, scanned at 300 dpi", describe(sample(times, read)[0]))
