@@ -11,7 +11,7 @@ import psutil
 
 from tests.support.outside import PROJECT
 
-from . import calls, file_formats, files, heavy, load, pages, scale, sessions, starts
+from . import calls, documents, file_formats, files, heavy, load, pages, scale, sessions, starts
 from .bench import Bench
 
 PARTS = {
@@ -24,6 +24,7 @@ PARTS = {
     "listing": heavy.listing,
     "pages": pages.extraction,
     "file-formats": file_formats.reading,
+    "documents": documents.documents,
     "launch": starts.warm,
     "first-run": starts.cold,
     "idle": scale.idle,

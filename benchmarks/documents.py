@@ -15,18 +15,19 @@ from tests.support.outside import program, tesseract_data
 from .bench import Bench, compare, comparisons, describe, row, sample, table, timed
 
 _PAGES = 10
-_WORDS = ["the", "harbour", "office", "raised", "its", "mooring", "fees", "while", "traffic", "grew", "across", "every", "northern", "pier"]
+_SENTENCE = "the harbour office raised its mooring fees while traffic grew across every pier"
 _CONVERT = "import documents; open(*documents.convert('/mnt/{}/{}', 'report.pdf'), 'rb').read(4)"
 
 
 def _report(seed: int) -> bytes:
     """Each is different, since the server remembers what it has converted."""
     document, chance = docx.Document(), random.Random(seed)
+    words = _SENTENCE.split()
     for number in range(_PAGES):
         heading = document.add_heading(f"Section {number + 1}")
         heading.paragraph_format.page_break_before = number > 0
         for _ in range(4):
-            document.add_paragraph(" ".join(chance.choices(_WORDS, k=60)).capitalize() + ".")
+            document.add_paragraph(" ".join(chance.choices(words, k=60)).capitalize() + ".")
         for cells in (line.cells for line in document.add_table(4, 3, "Table Grid").rows):
             for cell in cells:
                 cell.text = f"{chance.randrange(10**6):,}"

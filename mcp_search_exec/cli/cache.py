@@ -16,6 +16,7 @@ import platformdirs
 from ..cache.sqlite import SqliteStore
 from ..cache.store import Stats, Store, StoreError
 from ..errors import ToolError
+from ..fetch.ocr.data import downloads_folder
 from ..sandbox.builds.artifacts import cached_files
 from ..sandbox.packages.store import Store as PackageStore
 from ..services import open_stores
@@ -116,13 +117,15 @@ def _remove_everything(settings: Settings) -> None:
         except OSError as error:
             raise ToolError(f"Could not empty {root} ({error}). Try again.") from error
     packages = PackageStore(settings.cache_dir)
+    languages = downloads_folder(settings)
     ours = [
         *SqliteStore(settings.cache_dir).files,
         *cached_files(settings.cache_dir),
         *packages.entries(),
+        *languages.glob("*.traineddata"),
     ]
     default_cache = platformdirs.user_cache_path(APP_NAME, appauthor=False)
-    _remove(ours, then_if_empty=[sandbox, packages.folder, default_cache, root.parent])
+    _remove(ours, then_if_empty=[sandbox, packages.folder, languages, default_cache, root.parent])
 
 
 def _remove(ours: list[Path], then_if_empty: Sequence[Path] = ()) -> None:

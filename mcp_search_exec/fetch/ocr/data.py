@@ -41,7 +41,7 @@ class LanguageData:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._source = settings.ocr_data
-        self._kept = settings.cache_dir / "tessdata"
+        self._kept = downloads_folder(settings)
         self._downloads: dict[str, anyio.Event] = {}
         self._failures: TTLCache[str, str] = TTLCache(100, _RETRY_AFTER_S)
         self._tasks = Background()
@@ -150,6 +150,10 @@ class LanguageData:
         self._kept.mkdir(parents=True, exist_ok=True)
         with replacing(_file(self._kept, name)) as file:
             file.write(content)
+
+
+def downloads_folder(settings: Settings) -> Path:
+    return settings.cache_dir / "tessdata"
 
 
 def _file(folder: Path, name: str) -> Path:
