@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ..caller import Caller
-from ..errors import InputError
+from ..errors import InputError, ToolError
 from ..text import describe_size, shorten
 from ..userfiles.shown import ShownFiles
 from .arguments import read_addresses, read_arguments
@@ -72,7 +72,10 @@ class ShowFiles:
 
     async def _earlier_uploads(self, session: str, caller: Caller) -> list[str]:
         """Some clients never pass on the panel's own message about an upload."""
-        uploads = (await self._uploads.earlier(session, caller))["uploads"]
+        try:
+            uploads = (await self._uploads.earlier(session, caller))["uploads"]
+        except ToolError:  # Files that were named by path can still be shown.
+            return ["Earlier uploads could not be listed."]
         listed = (
             f"{quoted(each['name'])} ({describe_size(each['size'])}, {each['age']})"
             for each in uploads
