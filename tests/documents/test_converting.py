@@ -16,7 +16,8 @@ from pptx.enum.chart import XL_CHART_TYPE
 from mcp_search_exec import Settings, Toolbox
 from mcp_search_exec.errors import FetchError
 from mcp_search_exec.fetch.worker.convert import office
-from mcp_search_exec.fetch.worker.convert.losses import find_losses
+from mcp_search_exec.fetch.worker.convert.contents import read_contents
+from mcp_search_exec.fetch.worker.convert.losses import describe_losses
 from mcp_search_exec.fonts import find_cjk_fonts
 from tests.documents.samples import (
     changed,
@@ -156,6 +157,16 @@ def test_a_file_that_unpacks_to_too_much_is_refused_unread(lies):
         convert(body)
 
 
+def test_a_sheet_that_spans_too_much_is_refused_unless_it_has_a_print_area():
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["Z9000"] = "near", "far"
+    with pytest.raises(FetchError, match="over 100,000 paragraphs or cells"):
+        convert(saved(book))
+    book.active.print_area = "A1:C9"
+    notes = convert(saved(book))
+    assert "cells outside the print area" in notes and "Not complete" not in notes
+
+
 def test_a_file_with_random_damage_is_converted_or_refused():
     whole, chance = report("Harbour fees", "Mooring rules"), random.Random(24)
 
@@ -180,7 +191,7 @@ def test_a_file_with_random_damage_is_converted_or_refused():
 async def test_a_conversion_that_runs_out_of_time_leaves_no_process(folder):
     paragraph = b"<w:p><w:r><w:t>A line of a very long report</w:t></w:r></w:p>"
     lengthen = {
-        "word/document.xml": lambda xml: xml.replace(b"<w:body>", b"<w:body>" + paragraph * 400_000)
+        "word/document.xml": lambda xml: xml.replace(b"<w:body>", b"<w:body>" + paragraph * 90_000)
     }
     (folder / "long.docx").write_bytes(changed(report("a"), lengthen))
 
@@ -238,10 +249,10 @@ def test_a_lost_paragraph_or_picture_is_found_whatever_the_engine():
     document = docx.Document()
     document.add_paragraph("The fee is due in 30 days")
     pdf, _ = office.convert(saved(document), "pdf", [], None)
-    assert find_losses(office._unpack(saved(document)), pdf) == []
+    assert describe_losses(read_contents(office._unpack(saved(document)), 99), pdf) == []
     document.add_paragraph("The fee is 90")
     document.add_picture(io.BytesIO(red_square()))
-    assert find_losses(office._unpack(saved(document)), pdf) == [
+    assert describe_losses(read_contents(office._unpack(saved(document)), 99), pdf) == [
         "Not complete. In the file, but not in what was drawn: "
         '4 words, as in "The fee is 90"; pictures (1).'
     ]

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, TypeGuard
 
 from mcp_search_exec.errors import FetchError
 from mcp_search_exec.text import name_some, shorten
 
-from .contents import Contents, read_contents
+from .contents import Contents
 from .losses import describe_losses
 from .typefaces import family_for
 
@@ -22,7 +22,7 @@ _DRAWN_CHARTS = {"bar", "line", "pie", "doughnut", "radar"}
 
 
 def to_pdf(
-    body: bytes, source: str, parts: Mapping[str, bytes], fonts: Sequence[str]
+    body: bytes, source: str, contents: Contents, fonts: Sequence[str]
 ) -> tuple[bytes, list[str]]:
     try:
         import office2pdf
@@ -32,7 +32,6 @@ def to_pdf(
             "check with `mcp-search-exec doctor`. fetch_page and documents.read give the text."
         ) from error
 
-    contents = read_contents(parts)
     options = office2pdf.ConvertOptions(
         font_paths=fonts,
         xlsx_ui_script="latin",

@@ -10,6 +10,8 @@ from urllib.parse import unquote
 
 from lxml import etree
 
+from mcp_search_exec.errors import FetchError
+
 Element = etree._Element
 
 _ON = ("1", "true", "on")
@@ -39,9 +41,9 @@ class Contents:
     unprinted: list[str] = field(default_factory=list)  # what Office would not print either
 
 
-def read_contents(parts: Mapping[str, bytes]) -> Contents:
-    """Empty for a file of any other format."""
-    reader = _Reader(parts)
+def read_contents(parts: Mapping[str, bytes], max_pieces: int) -> Contents:
+    """Empty for other formats. Refuses a file with over `max_pieces` paragraphs and cells."""
+    reader = _Reader(parts, max_pieces)
     for kind, name in reader.relationships("").values():
         if kind == "officeDocument":
             reader.read(name)
@@ -49,7 +51,8 @@ def read_contents(parts: Mapping[str, bytes]) -> Contents:
 
 
 class _Reader:
-    def __init__(self, parts: Mapping[str, bytes]) -> None:
+    def __init__(self, parts: Mapping[str, bytes], max_pieces: int) -> None:
+        self._max_pieces, self._pieces = max_pieces, 0
         self.contents = Contents()
         self._parts = parts
         self._seen: set[str] = set()
@@ -86,6 +89,7 @@ class _Reader:
 
     def _read_text(self, root: Element, links: Mapping[str, tuple[str, str]]) -> None:
         self.contents.has_fixed_pages |= _tag(root) in ("document", "sld")
+        self._count(sum(1 for _ in root.iter("{*}p")))
         _drop_unused_headers(root)
         for kind, target in links.values():
             if kind in ("footnotes", "endnotes"):
@@ -145,24 +149,40 @@ class _Reader:
             if column.get("hidden") in _ON
         ]
         printed = list(_ranges(area or ""))
+        width = height = 0  # The empty cells before the last one are printed too.
         for row in grid.iter("{*}row"):
             for cell in row:
                 value = cell.findtext("{*}v")
                 if not value and len(cell) == 0:
                     continue
-                x, y = _place(cell.get("r", ""), 1) if hidden or printed else (1, 1)
+                x, y = _place(cell.get("r", ""), 1)
                 if row.get("hidden") in _ON or any(first <= x <= last for first, last in hidden):
                     self._leave_out("hidden rows or columns")
                 elif printed and not any(a <= x <= c and b <= y <= d for a, b, c, d in printed):
                     self._leave_out("cells outside the print area")
-                elif cell.get("t") == "s":
-                    self.contents.paragraphs += strings[_number(value) : _number(value) + 1]
-                elif cell.get("t") in ("str", "inlineStr"):
-                    self.contents.paragraphs.append(value or _cell_text(cell))
-                elif not value and cell.find("{*}f") is not None:
-                    self.contents.formulas_without_values += 1
-                elif cell.get("t", "n") == "n" and value not in (None, "", "0"):
-                    self.contents.numbers += 1
+                else:
+                    before, width, height = width * height, max(width, x), max(height, y)
+                    self._count(1 if printed else width * height - before)
+                    self._read_cell(cell, value, strings)
+
+    def _read_cell(self, cell: Element, value: str | None, strings: list[str]) -> None:
+        kind = cell.get("t", "n")
+        if kind == "s":
+            self.contents.paragraphs += strings[_number(value) : _number(value) + 1]
+        elif kind in ("str", "inlineStr"):
+            self.contents.paragraphs.append(value or _cell_text(cell))
+        elif not value and cell.find("{*}f") is not None:
+            self.contents.formulas_without_values += 1
+        elif kind == "n" and value not in (None, "", "0"):
+            self.contents.numbers += 1
+
+    def _count(self, pieces: int) -> None:
+        self._pieces += pieces
+        if self._pieces > self._max_pieces:
+            raise FetchError(
+                f"The file spans over {self._max_pieces:,} paragraphs or cells, which is too much "
+                "to convert. Set a print area, or save the part that matters as a file of its own."
+            )
 
     def _leave_out(self, what: str) -> None:
         if what not in self.contents.unprinted:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 
@@ -16,7 +16,7 @@ from mcp_search_exec.errors import FetchError
 from mcp_search_exec.text import name_some, shorten
 
 from ...page_ranges import describe_pages
-from .contents import Contents, read_contents
+from .contents import Contents
 
 # Letters that a PDF gives back as they were typed. Scripts that join or reorder theirs do not.
 _WORD = re.compile(
@@ -33,11 +33,7 @@ class _Drawn:
     overflowing: list[int] = field(default_factory=list)  # the numbers of pages
 
 
-def find_losses(parts: Mapping[str, bytes], pdf: bytes) -> list[str]:
-    return describe_losses(read_contents(parts), pdf, [])
-
-
-def describe_losses(contents: Contents, pdf: bytes, known: Sequence[str]) -> list[str]:
+def describe_losses(contents: Contents, pdf: bytes, known: Sequence[str] = ()) -> list[str]:
     """Notes for the caller. `known` are the losses that the engine is known to have had."""
     drawn, lost, notes = _look_at(pdf), list(known), []
     if words := _missing_words(contents.paragraphs, drawn.text):

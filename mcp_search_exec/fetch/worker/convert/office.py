@@ -12,9 +12,12 @@ from mcp_search_exec.errors import FetchError
 from mcp_search_exec.text import describe_size
 
 from ...convert.formats import MODERN, OFFICE
+from .contents import read_contents
 
 MAX_UNPACKED_BYTES = 400 << 20
 MAX_XML_BYTES = 60 << 20  # Laid out, XML takes some 30 times its size in memory.
+# Paragraphs and cells, for the built-in engine and for LibreOffice. More would fill the memory.
+_MAX_PIECES = (100_000, 500_000)
 
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
@@ -36,6 +39,7 @@ def convert(
         raise FetchError(f"The content is that of a .{source} file, which cannot become .{target}.")
     if target == source:
         return body, []
+    contents = read_contents(parts, _MAX_PIECES[bool(libreoffice)])
     if libreoffice:
         from .libreoffice import CannotOpenError, start
 
@@ -46,9 +50,9 @@ def convert(
             if source not in MODERN:
                 raise
         else:
-            from .losses import find_losses
+            from .losses import describe_losses
 
-            return data, find_losses(parts, data) if target == "pdf" else []
+            return data, describe_losses(contents, data) if target == "pdf" else []
     if source not in MODERN:
         raise FetchError(
             f"A .{source} file can be converted or drawn only by LibreOffice, which is not in use "
@@ -56,7 +60,7 @@ def convert(
         )
     from .builtin import to_pdf
 
-    return to_pdf(body, source, parts, fonts)
+    return to_pdf(body, source, contents, fonts)
 
 
 def _format_of(body: bytes) -> str:
