@@ -104,7 +104,8 @@ class Artifacts:
         return f"{metadata.version('wasmtime')} {system.describe_cpu()}"
 
     def module_key(self, name: str, compiler: str) -> str:
-        return self._key(f"{name}-{compiler}", self.guest.files[name].sha256, self._machine)
+        source = self.guest.files[name].sha256 + self.guest.patch_digest
+        return self._key(f"{name}-{compiler}", source, self._machine)
 
     def _key(self, label: str, *inputs: str) -> str:
         digest = hashlib.sha256(repr((FORMAT, inputs)).encode()).hexdigest()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from ...errors import SandboxError
@@ -29,6 +30,7 @@ class Guest:
     # What a program must import for itself on the starter snapshot, and the seconds that takes.
     libraries: Mapping[str, int] = field(default_factory=dict)
     is_lent_packages: bool = False
+    is_patched: bool = False  # by `worker/patches/`, before it is compiled
     data: str = ""  # what its driver gives it besides our source files
 
     @property
@@ -68,14 +70,24 @@ class Guest:
 
     def source_digest(self) -> str:
         """Covers our own code that goes into this guest's snapshot."""
-        digest = hashlib.sha256(self.data.encode())
-        for folder in (_SANDBOX / "worker/languages" / self.name, _SANDBOX / "guest" / self.name):
-            if not folder.is_dir():
-                raise FileNotFoundError(f"{folder} is missing; reinstall mcp-search-exec")
-            for path in sorted(folder.rglob("*"), key=Path.as_posix):
-                if path.suffix in (".py", ".js"):
-                    digest.update(path.name.encode() + path.read_bytes())
-        return digest.hexdigest()
+        folders = _SANDBOX / "worker/languages" / self.name, _SANDBOX / "guest" / self.name
+        return _digest(self.data + self.patch_digest, *folders)
+
+    @cached_property
+    def patch_digest(self) -> str:
+        """Covers our own code that goes into this guest's compiled module."""
+        return _digest("", _SANDBOX / "worker/patches") if self.is_patched else ""
+
+
+def _digest(text: str, *folders: Path) -> str:
+    digest = hashlib.sha256(text.encode())
+    for folder in folders:
+        if not folder.is_dir():
+            raise FileNotFoundError(f"{folder} is missing; reinstall mcp-search-exec")
+        for path in sorted(folder.rglob("*"), key=Path.as_posix):
+            if path.suffix in (".py", ".js", ".wat"):
+                digest.update(path.name.encode() + path.read_bytes())
+    return digest.hexdigest()
 
 
 PYTHON = Guest(
@@ -95,6 +107,7 @@ PYTHON = Guest(
     slow_to_compile=True,
     libraries=libraries.IMPORT_S,
     is_lent_packages=True,
+    is_patched=True,
     data=libraries.for_guest(),
 )
 JAVASCRIPT = Guest(

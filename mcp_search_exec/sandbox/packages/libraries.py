@@ -14,10 +14,6 @@ class Library(NamedTuple):
     preloaded: tuple[str, ...] = ()
     # About how long it takes to import on the starter snapshot, while the full one is being made.
     import_s: int = 0
-    # A program that names it is rewritten to get 64-bit integers from numpy.
-    makes_arrays: bool = False
-    # The parts whose integer results are widened to 64 bits on their way to the program.
-    widened: tuple[str, ...] = ()
     # Other top-level modules of the same library.
     aliases: tuple[str, ...] = ()
     # The name that pip knows it by, where that is not the module's.
@@ -29,9 +25,7 @@ class Library(NamedTuple):
 
 
 def _numeric(module: str, advertised_as: str, *preloaded: str) -> Library:
-    return Library(
-        module, advertised_as, preloaded, import_s=20, makes_arrays=True, widened=(module,)
-    )
+    return Library(module, advertised_as, preloaded, import_s=20)
 
 
 LIBRARIES = (
@@ -51,17 +45,9 @@ LIBRARIES = (
     _numeric("statsmodels", "statsmodels"),
     Library("sympy", "sympy", ("sympy",), import_s=20),
     Library("mpmath"),
-    Library(
-        "matplotlib",
-        "matplotlib",
-        ("matplotlib.pyplot",),
-        import_s=20,
-        makes_arrays=True,
-        widened=("matplotlib.pyplot", "matplotlib.axes"),
-        aliases=("pylab",),
-    ),
-    Library("seaborn", "seaborn", ("seaborn",), import_s=20, makes_arrays=True),
-    Library("networkx", "networkx", makes_arrays=True, widened=("networkx",)),
+    Library("matplotlib", "matplotlib", ("matplotlib.pyplot",), import_s=20, aliases=("pylab",)),
+    Library("seaborn", "seaborn", ("seaborn",), import_s=20),
+    Library("networkx", "networkx"),
     Library("docx", "python-docx (Word)", ("docx",), distribution="python-docx"),
     Library("pptx", "python-pptx (PowerPoint)", distribution="python-pptx"),
     Library("openpyxl", "openpyxl"),
@@ -100,13 +86,4 @@ IMPORT_S = {name: library.import_s for library in LIBRARIES for name in library.
 
 def for_guest() -> str:
     """What `guest/python/_sandbox/built_in.py` reads."""
-    return json.dumps(
-        {
-            "modules": [library.module for library in LIBRARIES],
-            "preloaded": [name for library in LIBRARIES for name in library.preloaded],
-            "making_arrays": [
-                name for library in LIBRARIES if library.makes_arrays for name in library.names
-            ],
-            "widened": [name for library in LIBRARIES for name in library.widened],
-        }
-    )
+    return json.dumps({"preloaded": [name for library in LIBRARIES for name in library.preloaded]})

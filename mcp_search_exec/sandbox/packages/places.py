@@ -19,9 +19,5 @@ def bytecode_name(bundle: str) -> str:
 
 @functools.cache
 def _bytecode_version() -> str:
-    """Covers our code that makes a package's bytecode, and that the bytecode calls."""
-    digest = hashlib.sha256()
-    sources = [_GUEST / "built_in.py", _GUEST / "compiler.py", *_GUEST.glob("desktop/int64/*.py")]
-    for path in sorted(sources):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:8]
+    """Covers our code that makes a package's bytecode."""
+    return hashlib.sha256((_GUEST / "compiler.py").read_bytes()).hexdigest()[:8]

@@ -26,6 +26,7 @@ from ..packages.bundles import bundle_lent_sources
 from ..protocol.messages import Compiler
 from .machine.driver import driver_of, load_runtime
 from .machine.machine import Machine
+from .patches import patch_python
 from .wasm import THREAD_STACK_BYTES, new_engine
 
 _SNAPSHOT_MEMORY_BYTES = 1 << 30
@@ -86,7 +87,10 @@ class _Builder:
     def _compile(self, compiler: Compiler) -> None:
         engine = new_engine(compiler, parallel=True)
         for name in self._guest.modules:
-            with wasmtime.Module(engine, self._read_verified(name)) as module:
+            content = self._read_verified(name)
+            if self._guest.is_patched:
+                content = patch_python(content)
+            with wasmtime.Module(engine, content) as module:
                 compiled = module.serialize()
             self._artifacts.publish(self._artifacts.module_key(name, compiler), compiled)
 
@@ -112,7 +116,7 @@ class _Builder:
             closing(BytecodeCompiler(compiler, paths, files)) as bytecode,
             ZipFile(content, "a") as bundle,
         ):
-            bytecode.compile_bundle(bundle, bundle, widen_integers=False)
+            bytecode.compile_bundle(bundle, bundle)
         self._artifacts.publish(key, content.getvalue())
 
     def _make_snapshot(self) -> None:

@@ -21,7 +21,7 @@ def _compile(build: Build, bundles: dict[str, str]) -> None:
     with closing(BytecodeCompiler(build.compiler, build.modules, build.files)) as compiler:
         for source, target in bundles.items():
             with ZipFile(source) as bundle, ZipFile(target, "w", ZIP_DEFLATED) as bytecode:
-                compiler.compile_bundle(bundle, bytecode, widen_integers=True)
+                compiler.compile_bundle(bundle, bytecode)
 
 
 def main() -> None:

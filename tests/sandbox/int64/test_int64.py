@@ -2,20 +2,31 @@
 
 import json
 import re
+import tomllib
 
 import pytest
 
 from tests.sandbox.int64.record import PRELUDE, SNIPPETS, read_snippets
+from tests.support.outside import shared
 
 pytestmark = pytest.mark.anyio
 
-WARNING = "32-bit integers (int32) in"
+DIFFERENCES = tomllib.loads((SNIPPETS / "differences.toml").read_text(encoding="utf-8"))
 SECTION = re.compile(r"\n\n(result|stdout|stderr|notes):\n")
 
 
 def recorded(name):
+    """What each snippet gives on a desktop, but for the listed differences."""
     results = json.loads((SNIPPETS / f"{name}.json").read_text(encoding="utf-8"))
     assert list(results) == read_snippets(SNIPPETS / f"{name}.txt"), "run record.py again"
+    for snippet in results:
+        for known in DIFFERENCES["type"]:
+            if known["has"] in snippet:
+                assert known["desktop"] in results[snippet]
+                results[snippet] = results[snippet].replace(known["desktop"], known["here"])
+        for known in DIFFERENCES["refusal"]:
+            if known["has"] in snippet:
+                results[snippet] = f"raises {known['error']}"
     return results
 
 
@@ -30,97 +41,54 @@ async def outcome(server, snippet):
     sections = dict(zip(*[iter(SECTION.split("\n\n" + answer.text)[1:])] * 2, strict=True))
     if answer.is_error:
         return "raises " + re.findall(r"^(\w+Error)\b", answer.text, re.MULTILINE)[-1]
-    return answer.text if WARNING in answer.text else sections["result"]
+    return sections["result"]
 
 
 @pytest.mark.parametrize(
-    "name", ["numpy", "libraries", "everyday", "programs", "overflow", "language"]
+    "name", ["numpy", "libraries", "everyday", "programs", "overflow", "language", "indices"]
 )
 async def test_snippets_give_what_they_give_on_a_desktop(server, name):
     expected = recorded(name)
     assert {snippet: await outcome(server, snippet) for snippet in expected} == expected
 
 
-async def test_the_documented_gaps_are_still_gaps(server):
-    for snippet, on_a_desktop in recorded("gaps").items():
-        assert await outcome(server, snippet) != on_a_desktop, snippet
+@pytest.mark.slow
+async def test_no_library_call_fails_over_an_integer_type(server):
+    snippets = read_snippets(shared("prototypes", "library_calls.txt"))
+    assert [await outcome(server, snippet) for snippet in snippets] == ["{}"] * 4
 
 
-async def test_numpy_imported_in_an_earlier_call_is_still_64_bit(server):
-    await server.python("from numpy import *\nimport numpy as xp", session="earlier")
-    await server.python("def total(a): return a.astype(int).sum()", session="earlier")
+async def test_a_module_gets_64_bits_too(server):
+    module = "import numpy as np\ntotal = np.arange(100000).sum(), np.intp(2**40)"
     answer = await server.python(
-        "print(total(ones(2) * 2e9), sum([2**30] * 4), xp.prod([10**5] * 2))", session="earlier"
+        f"open('sums.py', 'w').write({module!r})\nfrom sums import *\ntotal"
     )
-    assert "4000000000 4294967296 10000000000" in answer.text
+    assert "(np.int64(4999950000), np.int64(1099511627776))" in answer.text
 
 
-async def test_a_name_that_held_a_number_may_later_hold_a_mask(server):
-    await server.python("import numpy as np\nx = 1", session="rebound")
-    await server.python("x = np.arange(2) > 0", session="rebound")
-    assert "10000000000" in (await server.python("x * 10**5 * 10**5", session="rebound")).text
-
-
-async def test_the_callers_own_modules_are_64_bit_and_leave_no_bytecode(server):
-    answer = await server.python(
-        "open('sums.py', 'w').write('import num' + 'py as n\\ntotal = n.arange(100000).sum()')\n"
-        "import os\n"
-        "import sums; print(sums.total, os.listdir())"
-    )
-    assert "4999950000 ['sums.py']" in answer.text
-
-
-@pytest.mark.parametrize("run", ["exec(open('s.py').read())", "runpy.run_path('s.py')"])
-async def test_a_script_is_64_bit_though_the_call_that_runs_it_names_no_library(server, run):
-    script = "'import num' + 'py as n\\nprint(n.arange(100000).sum())'"
-    answer = await server.python(f"import runpy\nopen('s.py', 'w').write({script})\n{run};")
-    assert "4999950000" in answer.text
-
-
-async def test_code_that_uses_no_numpy_is_not_rewritten(server):
-    code = "def f(g, a): return g(a * a)\nprint('names:', f.__code__.co_names)"
-    assert "names: ()" in (await server.python(code)).text
-    assert "names: ()" not in (await server.python("import numpy\n" + code)).text
-
-
-async def test_top_level_await_works_beside_numpy(server):
-    code = "import numpy as np\nasync def n(): return 10**5\nnp.arange(await n()).sum()"
-    assert "4999950000" in (await server.python(code)).text
-
-
-async def test_a_traceback_shows_the_callers_line_once(server):
-    answer = await server.python("import numpy as np\nnp.arange(3).reshape(2)")
-    assert answer.is_error
-    assert answer.text.count("np.arange(3).reshape(2)") == 1
-    assert "int64" not in answer.text
-
-
-LEAK = "import numpy as np, operator\nmask = np.arange(3) > 0\n"
+async def test_a_ufunc_that_fails_shows_only_its_own_error(server):
+    answer = await server.python("import numpy as np\nnp.ones(2) + np.ones(3)")
+    assert answer.text.count("File ") == 1
+    assert "ValueError: operands could not be broadcast together" in answer.text
 
 
 @pytest.mark.parametrize(
-    ("code", "place"),
+    ("code", "error"),
     [
-        ("a = operator.mul(mask, 3)", "`a`"),
-        ("a = {'k': operator.mul(mask, 3)}", "`a`"),
-        ("operator.mul(mask, 3)", "the output"),
-        ("print(operator.mul(mask[1], 10**9))", "the output"),
-        ("print([operator.mul(mask, 3)][0])", "the output"),
+        ("i *= i", "OverflowError: the result may not fit"),
+        ("np.multiply.at(i, [0], i[:1])", "OverflowError: the result may not fit"),
+        ("i.prod(dtype=i.dtype)", "OverflowError: the result may not fit"),
+        ("i[:] = np.array([2**40, 1])", "IndexError: a value is out of bounds"),
+        ("np.array([3e9]).astype(i.dtype)", "IndexError: a value is out of bounds"),
+        ("np.random.logseries(1 - 1e-12)", "Use np.random.default_rng().logseries"),
+        ("import array; np.frombuffer(array.array('l', [1, 2]), int)", "Use 'q' instead"),
     ],
 )
-async def test_32_bit_integers_that_were_not_asked_for_bring_a_warning(server, code, place):
-    assert f"{WARNING} {place}" in (await server.python(LEAK + code)).text
-
-
-async def test_a_session_is_warned_only_while_it_uses_the_variable(server):
-    await server.python(LEAK + "a = operator.mul(mask, 3)", session="warned")
-    assert WARNING not in (await server.python("1 + 1", session="warned")).text
-    assert WARNING in (await server.python("len(a)", session="warned")).text
-
-
-async def test_an_array_that_was_not_widened_can_still_be_changed_in_place(server):
-    code = "a = operator.mul(mask, 3); b = a.reshape(3, 1); b += 1; np.add(a, 1, out=a); print(a)"
-    assert "[2 5 5]" in (await server.python(LEAK + code)).text
+async def test_what_cannot_be_held_in_32_bits_raises(server, code, error):
+    indices = "i = pd.RangeIndex(10**6).get_indexer([50000, 100000])\n"
+    answer = await server.python(PRELUDE + indices + code)
+    assert answer.is_error
+    assert error in answer.text
 
 
 @pytest.mark.parametrize(
@@ -132,6 +100,10 @@ async def test_an_array_that_was_not_widened_can_still_be_changed_in_place(serve
         ("np.array([3e9], 'float32').astype(np.int32)", True),
         ("np.float64('nan').astype(int)", True),
         ("np.array(pd.Series([np.nan]), dtype=int)", True),
+        ("np.zeros(1, int)[:] = np.array([np.nan])", True),
+        ("np.array([np.nan], 'float16').astype(int)", True),
+        ("np.array([1, 2, np.inf], np.longdouble)[::2].astype('uint8')", True),
+        ("with np.errstate(invalid='ignore'): np.array([np.nan]).astype(int)", False),
         ("np.array([-3e9, 3e9, 0.5]).astype(int)", False),
         ("np.array([1e19]).astype('uint64')", False),
         ("np.array([300.0]).astype('uint8')", False),

@@ -8,18 +8,19 @@ import gc
 import itertools
 import sys
 from collections.abc import Sequence
-from types import CodeType, SimpleNamespace
+from types import CodeType
 
 import numpy as np
+
+from .memory import words_at
 
 _IMMORTAL_COUNT = 5 << 28  # `_Py_IMMORTAL_INITIAL_REFCNT` of a 32-bit build
 _BATCH = 5000  # small, or the lists made here would swell the image
 
 
 def immortalize_everything() -> None:
-    # Python has no call for this, but numpy can address memory. An object begins with its count.
-    interface = {"data": (4, False), "shape": (1 << 28,), "typestr": "<u4", "version": 3}
-    words = np.asarray(SimpleNamespace(__array_interface__=interface))
+    # Python has no call for this. An object begins with its count.
+    words = words_at(4, 1 << 28)
 
     def immortalize(objects: Sequence[object]) -> None:
         places = np.fromiter(map(id, objects), np.int32, len(objects)) // 4 - 1

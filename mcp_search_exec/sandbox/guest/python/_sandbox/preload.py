@@ -6,7 +6,6 @@ import warnings
 from importlib import import_module
 
 from . import built_in, pictures, tracebacks
-from .desktop import int64
 from .libraries import charts
 
 _OTHER_MODULES = """
@@ -18,7 +17,6 @@ _OTHER_MODULES = """
 def preload() -> None:
     for name in *built_in.PRELOADED, *_OTHER_MODULES.split():
         import_module(name)
-    int64.install()
     with warnings.catch_warnings():
         _warm_tables()
         _warm_charts()

@@ -21,7 +21,7 @@ from .desktop import (
     empty_paths,
     files,
     http_client,  # noqa: F401 (it registers its patches)
-    int64,
+    int64,  # noqa: F401 (it registers its patches)
     packages,
     stdlib,
     streams,
@@ -34,6 +34,7 @@ from .libraries import (  # noqa: F401 (they register their patches)
     fpdf,
     httpx_transport,
     office_pictures,
+    old_office,
     opendocument,
     parquet,
     pillow,
@@ -166,19 +167,16 @@ def _outcome(result: str | None, error: str | None, *more_notes: str) -> list[ob
 def _evaluate() -> str | None:
     filename = "<code>" if call.number == 1 else f"<code {call.number}>"
     value = None
-    try:
-        packages.begin_call()
-        steps = source.compile_program(escapes.code_to_run(), filename, _namespace)
-        awaits = any(step.co_flags & CO_COROUTINE for step in steps)
-        for step in steps:
-            # Code that awaits only in its last line may make tasks before that, or drive a loop.
-            if step.co_flags & CO_COROUTINE or (awaits and _DRIVES_LOOP.isdisjoint(step.co_names)):
-                value = threads.run_coroutine(_take_on_loop(step))
-            else:
-                value = eval(step, _namespace)
-        return results.show(value)
-    finally:  # What was printed before an error or an exit may have overflowed too.
-        call.notes += int64.notes(value, _namespace)
+    packages.begin_call()
+    steps = source.compile_program(escapes.code_to_run(), filename)
+    awaits = any(step.co_flags & CO_COROUTINE for step in steps)
+    for step in steps:
+        # Code that awaits only in its last line may make tasks before that, or drive a loop.
+        if step.co_flags & CO_COROUTINE or (awaits and _DRIVES_LOOP.isdisjoint(step.co_names)):
+            value = threads.run_coroutine(_take_on_loop(step))
+        else:
+            value = eval(step, _namespace)
+    return results.show(value)
 
 
 async def _take_on_loop(step: CodeType) -> object:

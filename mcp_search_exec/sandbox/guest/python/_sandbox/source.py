@@ -7,9 +7,8 @@ import linecache
 import re
 from collections.abc import Iterator
 from types import CodeType
-from typing import Any
 
-from .desktop import int64, long_ranges, word_size
+from .desktop import long_ranges, word_size
 from .programs import pip, process, table
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
@@ -21,9 +20,9 @@ _IDLE_MAGIC = re.compile(r"%(matplotlib|config|load_ext|reload_ext|autoreload|%c
 _NOTEBOOK_MODULES = ("IPython.display", "IPython.core.display")
 
 
-def compile_program(text: str, filename: str, namespace: dict[str, Any]) -> list[CodeType]:
+def compile_program(text: str, filename: str) -> list[CodeType]:
     """Steps to evaluate in order. The value of the last one is the result."""
-    body = parse(text, filename, namespace).body
+    body = parse(text, filename).body
     if body and isinstance(body[-1], ast.Expr) and not text.rstrip().endswith(";"):
         body[-1] = ast.copy_location(ast.Return(body[-1].value), body[-1])
     return compile_steps(body, filename, may_return="return" in text)
@@ -44,7 +43,7 @@ def compile_steps(body: list[ast.stmt], filename: str, may_return: bool = True) 
     return steps
 
 
-def parse(text: str, filename: str, namespace: dict[str, Any]) -> ast.Module:
+def parse(text: str, filename: str) -> ast.Module:
     tree = _parse_leniently(text, filename)
     if "IPython" in text:
         for node in ast.walk(tree):
@@ -53,7 +52,7 @@ def parse(text: str, filename: str, namespace: dict[str, Any]) -> ast.Module:
     if "maxsize" in text:
         tree = word_size.widen_maxsize(tree)
     long_ranges.redirect(tree, text)
-    return int64.rewrite(tree, namespace, text)
+    return tree
 
 
 def _parse_leniently(text: str, filename: str) -> ast.Module:

@@ -28,13 +28,13 @@ class BytecodeCompiler:
         self._machine: Machine | None = None
         self._bytecode = b""
 
-    def compile_bundle(self, bundle: ZipFile, into: ZipFile, *, widen_integers: bool) -> None:
+    def compile_bundle(self, bundle: ZipFile, into: ZipFile) -> None:
         """A module that does not compile gets none, and fails when it is imported."""
         for name in bundle.namelist():
             path = PurePosixPath(name)
             if path.suffix != ".py" or "tests" in path.parts:  # Those are large, and seldom run.
                 continue
-            if bytecode := self._compile(name, bundle.read(name), widen_integers):
+            if bytecode := self._compile(name, bundle.read(name)):
                 cached = path.parent / "__pycache__" / f"{path.stem}.{_CACHE_TAG}.pyc"
                 into.writestr(ZipInfo(str(cached)), bytecode, into.compression, 1)
 
@@ -43,11 +43,11 @@ class BytecodeCompiler:
             self._machine.close()
             self._machine = None
 
-    def _compile(self, name: str, source: bytes, widen_integers: bool) -> bytes:
+    def _compile(self, name: str, source: bytes) -> bytes:
         machine = self._machine = self._machine or self._start()
         machine.stdin, self._bytecode = io.BytesIO(source), b""
         try:
-            turn(machine, f"compile_input({name!a}, {widen_integers})")
+            turn(machine, f"compile_input({name!a})")
         except TrapError:
             self.close()
         return self._bytecode

@@ -25,6 +25,7 @@ from ...hostcalls import table
 from ...machine.driver import MAX_IMAGES, Outcome
 from ...machine.machine import Machine
 from ...machine.stops import DeadlineError
+from ...patches.offers import OFFER_MARK
 from ...wasm import HostFunction, TrapError
 from .internals import deepen_c_stack, rescue_stdout
 
@@ -135,6 +136,10 @@ class PythonDriver:
 
     def _door(self, machine: Machine, start: int, size: int, pointer_at: int, size_at: int) -> int:
         """`_host.call`. Each way, a message is its attachments and then its JSON, in frames."""
+        if size == OFFER_MARK:
+            from ...numerics import take_offer
+
+            return not take_offer(machine, frame=start, number=pointer_at)
         if not size:  # An empty message is the answer None, and gets an empty reply.
             self._answers = [None]
             for at in pointer_at, size_at:

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 from .. import call, door
 from ..built_in import INSTALLED_PACKAGES
 from ..hooks import after_import, wrap
-from . import int64
 
 _IMPORT_MACHINERY = ("importlib", "_frozen_importlib", "_sandbox.hooks")
 
@@ -46,7 +45,6 @@ def _order(requirements: list[str], held: dict[str, str]) -> list[str]:
             new[name] = f"{name} {version}"
     _asked_for.update(asked_for)
     if new:
-        int64.install()  # Their modules are rewritten to use it.
         named = ", ".join(new.pop(name) for name in asked_for if name in new)
         others = ", ".join(new.values())
         call.note(f"Installed {named or others}{f' (with {others})' if named and others else ''}.")

@@ -1,160 +1,80 @@
-"""What can be told of a program's names without running it, so that plain code is left alone.
+"""In the caller's own code, `np.intp`, `np.long` and "l" mean int64, as on Linux and macOS.
 
-Scopes are ignored: a name is harmless only if every binding of it in the program is.
+To libraries they must go on meaning C's 32-bit types.
 """
 
-import ast
-import builtins
+import array
 import sys
-from collections import defaultdict
 from collections.abc import Callable
-from types import BuiltinFunctionType, FunctionType, ModuleType
+from opcode import opmap
+from types import FrameType
 from typing import Any
 
-PLAIN_TYPES = frozenset({int, float, bool, str, complex})
+import numpy as np
 
-_PLAIN_RESULTS = frozenset({"int", "float", "len", "ord", "chr", "str", "bool", "hash"})
-_PLAIN_IF_ARGUMENTS_ARE = frozenset({"abs", "min", "max", "round", "pow"})
-_UNKNOWN = ast.expr()
-_NUMBER = ast.Constant(0)
-# Stands for a definition of the program's own, or for anything from the standard library.
-_ORDINARY = ast.expr()
+from ...hooks import wrap
 
-
-def _is_standard(module: str | None) -> bool:
-    return (module or "").partition(".")[0] in sys.stdlib_module_names
-
-
-def _binding_of(value: object) -> ast.expr:
-    if type(value) in PLAIN_TYPES:
-        return _NUMBER
-    if type(value) is ModuleType and _is_standard(value.__name__):
-        return _ORDINARY
-    if type(value) in (FunctionType, BuiltinFunctionType, type) and (
-        value.__module__ == "__main__" or _is_standard(value.__module__)
-    ):
-        return _ORDINARY
-    return _UNKNOWN
-
-
-class Names:
-    def __init__(self, tree: ast.AST, namespace: dict[str, Any] | None) -> None:
-        """`namespace` holds what earlier calls left, or is None where that cannot be known."""
-        self.mentioned: set[str] = set()
-        self.imported_as: dict[str, str] = {}
-        self._bindings: dict[str, list[ast.expr]] = defaultdict(list)
-        self._anything_goes = namespace is None
-        self._collect(tree)
-        for name in self.mentioned:
-            if namespace and name in namespace:
-                self._bindings[name].append(_binding_of(namespace[name]))
-        self._plain = set() if self._anything_goes else set(self._bindings)
-        while doubtful := [
-            name for name in self._plain if not all(map(self.is_plain, self._bindings[name]))
-        ]:
-            self._plain.difference_update(doubtful)
-
-    def is_builtin(self, node: ast.expr) -> bool:
-        return (
-            type(node) is ast.Name
-            and not self._anything_goes
-            and node.id not in self._bindings
-            and hasattr(builtins, node.id)
-        )
-
-    def is_ordinary(self, node: ast.expr) -> bool:
-        """Whether calling `node` surely runs the program's own code or the standard library's."""
-        if type(node) is ast.Attribute:
-            node = node.value
-            if type(node) is ast.Constant:
-                return True
-        if type(node) is not ast.Name or self._anything_goes:
-            return False
-        bindings = self._bindings.get(node.id)
-        return all(b is _ORDINARY for b in bindings) if bindings else self.is_builtin(node)
-
-    def starts_plain(self, name: ast.Name) -> bool:
-        """Whether `name` is given an integer constant, but may come to hold something else."""
-        return name.id not in self._plain and any(
-            type(binding) is ast.Constant and type(binding.value) is int
-            for binding in self._bindings.get(name.id, ())
-        )
-
-    def is_plain(self, node: ast.expr) -> bool:
-        """Whether `node` is surely one of Python's own numbers or strings."""
-        kind = type(node)
-        if kind is ast.Name:
-            return node.id in self._plain
-        if kind is ast.BinOp:
-            return self.is_plain(node.right) and self.is_plain(node.left)
-        if kind is ast.UnaryOp:
-            return type(node.op) is ast.Not or self.is_plain(node.operand)
-        if kind is ast.IfExp:
-            return self.is_plain(node.body) and self.is_plain(node.orelse)
-        if kind is ast.Compare:
-            return self.is_plain(node.left) and all(map(self.is_plain, node.comparators))
-        if kind is ast.Call and self.is_builtin(node.func):
-            if node.func.id in _PLAIN_IF_ARGUMENTS_ARE:
-                return not node.keywords and all(map(self.is_plain, node.args))
-            return node.func.id in _PLAIN_RESULTS
-        return kind is ast.Constant or kind is ast.JoinedStr
-
-    def _collect(self, tree: ast.AST) -> None:
-        explained: set[ast.Name] = set()
-
-        def bind(target: ast.expr, value: ast.expr) -> None:
-            if type(target) is ast.Name:
-                explained.add(target)
-                self._bindings[target.id].append(value)
-            elif type(target) is type(value) is ast.Tuple and len(target.elts) == len(value.elts):
-                for part, element in zip(target.elts, value.elts, strict=True):
-                    bind(part, element)
-
-        pending = [tree]
-        for node in pending:  # Grows as we go, so that parents come before their children.
-            kind = type(node)
-            if kind is ast.Name:
-                self.mentioned.add(node.id)
-                if type(node.ctx) is ast.Store and node not in explained:
-                    self._bindings[node.id].append(_UNKNOWN)
-            elif kind is not ast.Constant:
-                if kind in _BINDERS:
-                    self._note_binding(node, bind)
-                for field in node._fields:
-                    child = getattr(node, field)
-                    if type(child) is list:
-                        pending += [item for item in child if isinstance(item, ast.AST)]
-                    elif isinstance(child, ast.AST) and child._fields:
-                        pending.append(child)
-
-    def _note_binding(self, node: ast.AST, bind: Callable[[ast.expr, ast.expr], None]) -> None:
-        match node:
-            case ast.Assign():
-                for target in node.targets:
-                    bind(target, node.value)
-            case ast.AugAssign() | ast.AnnAssign() | ast.NamedExpr():
-                bind(node.target, node.value or _UNKNOWN)
-            case ast.For() | ast.comprehension():
-                match node.iter, node.target:
-                    case ast.Call(ast.Name("range")), target:
-                        bind(target, _NUMBER)
-                    case ast.Call(ast.Name("enumerate")), ast.Tuple([target, _]):
-                        bind(target, _NUMBER)
-            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
-                self._bindings[node.name].append(_ORDINARY)
-            case ast.Import() | ast.ImportFrom():
-                for alias in node.names:
-                    standard = _is_standard(getattr(node, "module", alias.name))
-                    self._anything_goes |= alias.name == "*" and not standard
-                    name = alias.asname or alias.name.partition(".")[0]
-                    self.imported_as[name] = alias.name
-                    self._bindings[name].append(_ORDINARY if standard else _UNKNOWN)
-            case ast.arg(name) | ast.MatchAs(name=str(name)):
-                self._bindings[name].append(_UNKNOWN)
-
-
-_BINDERS = frozenset(
-    {ast.Assign, ast.AugAssign, ast.AnnAssign, ast.NamedExpr, ast.For, ast.comprehension}
-    | {ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom}
-    | {ast.arg, ast.MatchAs}
+LONG = np.long
+_IN_C = {"intp": LONG, "long": LONG, "ulong": np.ulong}
+_ON_A_DESKTOP = {"intp": np.int64, "long": np.int64, "ulong": np.uint64}
+_CODES = {
+    **dict.fromkeys(("l", "p", "n", "intp", "long"), np.int64),
+    **dict.fromkeys(("L", "P", "N", "ulong"), np.uint64),
+}
+_READS_A_NAME = (opmap["LOAD_ATTR"], opmap["IMPORT_FROM"])
+_NOT_THE_CALLERS = ("/usr/", "<frozen")
+# Their compiled code takes indices only as `long`.
+_NEEDING_LONG = frozenset({"pandas", "scipy", "sklearn", "matplotlib"})
+# np.histogram, np.unique and np.count_nonzero give their counts as `np.intp`.
+_COUNTING_MODULES = frozenset(
+    {"numpy.lib._histograms_impl", "numpy.lib._arraysetops_impl", "numpy._core.numeric"}
 )
+
+
+def install() -> None:
+    other_attribute = np.__getattr__
+
+    def attribute(name: str) -> Any:
+        if name not in _IN_C:
+            return other_attribute(name)
+        return (_ON_A_DESKTOP if _is_for_caller(name, sys._getframe(1)) else _IN_C)[name]
+
+    np.__getattr__ = attribute
+    for name in _IN_C:
+        delattr(np, name)
+
+    @wrap(np, "frombuffer")
+    def refuse_to_pair_longs(read: Callable[..., Any], buffer: Any, *args: Any, **more: Any) -> Any:
+        values = read(buffer, *args, **more)
+        if type(buffer) is array.array and buffer.typecode in "lL" and values.itemsize == 8:
+            raise ValueError("array.array('l') has 32-bit items in this sandbox. Use 'q' instead.")
+        return values
+
+
+def is_library_asking(frame: FrameType | None) -> bool:
+    """Whether numpy, running in this frame, works for a library that needs `long` indices."""
+    while frame:
+        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        if package not in ("numpy", "_sandbox"):
+            return package in _NEEDING_LONG
+        frame = frame.f_back
+    return False
+
+
+def _is_for_caller(name: str, frame: FrameType) -> bool:
+    if frame.f_globals.get("__name__") in _COUNTING_MODULES:
+        return not is_library_asking(frame)
+    # Compiled code has no frame, so the caller's may be on top while a library asks.
+    code = frame.f_code
+    return (
+        not code.co_filename.startswith(_NOT_THE_CALLERS)
+        and name in code.co_names
+        and code.co_code[frame.f_lasti] in _READS_A_NAME
+    )
+
+
+def dtype_for_caller(name: str, dtype: Any) -> Any:
+    wide = _CODES.get(name.lstrip("<>=|"))
+    if wide is None or sys._getframe(1).f_code.co_filename.startswith(_NOT_THE_CALLERS):
+        return dtype
+    return np.dtype(wide) if dtype.isnative else np.dtype(wide).newbyteorder()

@@ -1,28 +1,64 @@
-"""Random draws that do not fit numpy's 32-bit C code.
+"""Random draws that numpy's C code makes in 32 bits.
 
 Each takes the same numbers from the stream as a desktop does, so seeded values agree.
 """
 
+import functools
+import gc
+import sys
+from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
 import numpy as np
+
+from .indices import widen
+
+Draw = Callable[..., Any]
 
 _LARGE = 2**31 - 2**20
 # Below this chance of success, a wait of 2**31 trials is no longer unthinkable.
 _RARE = 1e-7
 
 
-def choice(
-    state: np.random.RandomState, a: Any, size: Any = None, replace: bool = True, p: Any = None
+def patch_legacy_draws(mtrand: ModuleType) -> None:
+    for name, replacement in _LEGACY_DRAWS.items():
+        _replace_method(mtrand.RandomState, name, replacement)
+        setattr(mtrand, name, getattr(mtrand._rand, name))
+
+
+def patch_generator(generator: type) -> None:
+    _replace_method(generator, "choice", _generator_choice)
+
+
+def _replace_method(kind: type, name: str, replacement: Draw) -> None:
+    """`replacement` is given the original first. A compiled class refuses `setattr`."""
+    [members] = gc.get_referents(vars(kind))
+    original = members[name]
+
+    @functools.wraps(original)
+    def method(*args: Any, **kwargs: Any) -> Any:
+        return replacement(original, *args, **kwargs)
+
+    members[name] = method
+    sys._clear_internal_caches()
+
+
+def _as_int64(draw: Draw, *args: Any, **kwargs: Any) -> Any:
+    return widen(draw(*args, **kwargs))
+
+
+def _randint(
+    draw: Draw, state: Any, low: Any, high: Any = None, size: Any = None, dtype: Any = int
 ) -> Any:
-    if isinstance(a, int | np.integer) and a > _LARGE and replace and p is None:
-        drawn = state.randint(0, a, size, np.int64)
-        return int(drawn) if size is None else drawn
-    return state.choice(a, size, replace, p)
+    is_long = dtype is int or (type(dtype) is str and dtype == "l")  # as `random_integers` asks
+    drawn = draw(state, low, high, size, np.int64 if is_long else dtype)
+    return int(drawn) if dtype is int and type(drawn) is np.int64 else drawn
 
 
-def generator_choice(
-    generator: np.random.Generator,
+def _generator_choice(
+    draw: Draw,
+    generator: Any,
     a: Any,
     size: Any = None,
     replace: bool = True,
@@ -32,7 +68,7 @@ def generator_choice(
 ) -> Any:
     """Floyd's algorithm, as in numpy, whose own loop over a population this large never ends."""
     if replace or p is not None or not isinstance(a, int | np.integer) or a <= _LARGE:
-        return generator.choice(a, size, replace, p, axis, shuffle)
+        return draw(generator, a, size, replace, p, axis, shuffle)
     sample = np.empty(() if size is None else size, np.int64)
     chosen: dict[int, None] = {}
     for top in range(int(a) - sample.size, int(a)):
@@ -47,26 +83,97 @@ def generator_choice(
     return values[0] if size is None else sample
 
 
-def binomial(state: np.random.RandomState, n: Any, p: Any, size: Any = None) -> Any:
-    if _is_large(n):
+def _binomial(draw: Draw, state: Any, n: Any, p: Any, size: Any = None) -> Any:
+    if _exceeds(n, _LARGE):
         return np.random.Generator(state._bit_generator).binomial(n, p, size)
-    return state.binomial(n, p, size)
+    return widen(draw(state, n, p, size))
 
 
-def poisson(state: np.random.RandomState, lam: Any = 1.0, size: Any = None) -> Any:
-    if _is_large(lam):
+def _poisson(draw: Draw, state: Any, lam: Any = 1.0, size: Any = None) -> Any:
+    if _exceeds(lam, _LARGE):
         return np.random.Generator(state._bit_generator).poisson(lam, size)
-    return state.poisson(lam, size)
+    return widen(draw(state, lam, size))
 
 
-def geometric(state: np.random.RandomState, p: Any, size: Any = None) -> Any:
-    if isinstance(p, float) and 0 < p < _RARE:
-        trials = np.ceil(np.log1p(-state.random_sample(size)) / np.log(1 - p))
-        return int(trials) if size is None else trials.astype(np.int64)
-    return state.geometric(p, size)
+def _geometric(draw: Draw, state: Any, p: Any, size: Any = None) -> Any:
+    draw(state, p, _no_draws(p))
+    if np.min(p, initial=1.0) >= _RARE:
+        return widen(draw(state, p, size))
+
+    def one(p: float) -> Any:
+        if p >= _RARE:
+            return draw(state, p)
+        return np.ceil(np.log1p(-state.random_sample()) / np.log(1 - p))
+
+    return _one_by_one(one, size, p)
 
 
-def _is_large(parameter: Any) -> bool:
+def _negative_binomial(draw: Draw, state: Any, n: Any, p: Any, size: Any = None) -> Any:
+    draw(state, n, p, _no_draws(n, p))
+    # A Poisson draw, at a rate from a gamma distribution that all but never passes this bound.
+    if not _exceeds(np.divide(np.multiply(n, 2.0) + 100, p), _LARGE):
+        return widen(draw(state, n, p, size))
+    return _one_by_one(lambda n, p: state.poisson(state.gamma(n, (1 - p) / p)), size, n, p)
+
+
+def _zipf(draw: Draw, state: Any, a: Any, size: Any = None) -> Any:
+    """Rejection sampling. numpy's own also rejects every value past 2**31."""
+    draw(state, a, _no_draws(a))
+
+    def accepted(a: float, attempts: int) -> Any:
+        u, v = state.random_sample((attempts, 2)).T
+        with np.errstate(all="ignore"):
+            x = np.floor((1 - u) ** (-1 / (a - 1)))
+            t, b = (1 + 1 / x) ** (a - 1), np.float64(2) ** (a - 1)
+            return x[(x < 2.0**63) & (v * x * (t - 1) / (b - 1) <= t / b)].astype(np.int64)
+
+    def sample(a: float, count: int = 1) -> Any:
+        parts = [np.empty(0, np.int64)]
+        while count:
+            parts.append(accepted(a, count))
+            count -= len(parts[-1])
+        return np.concatenate(parts)
+
+    if np.ndim(a) or size is None:
+        return _one_by_one(lambda a: sample(a)[0], size, a)
+    return sample(a, int(np.prod(size))).reshape(size)
+
+
+def _logseries(draw: Draw, state: Any, p: Any, size: Any = None) -> Any:
+    drawn = draw(state, p, size)
+    if _exceeds(p, 1 - _RARE):
+        raise OverflowError(
+            "with p this close to 1, draws can pass 2**31, which this sandbox's legacy generator"
+            " cannot give. Use np.random.default_rng().logseries."
+        )
+    return widen(drawn)
+
+
+def _exceeds(parameter: Any, bound: float) -> bool:
     if type(parameter) in (int, float):
-        return parameter > _LARGE
-    return bool((np.asarray(parameter) > _LARGE).any())
+        return bool(parameter > bound)
+    return bool((np.asarray(parameter) > bound).any())
+
+
+def _no_draws(*parameters: Any) -> tuple[int, ...]:
+    """A size with which numpy only checks the parameters."""
+    return 0, *np.broadcast(*parameters).shape
+
+
+def _one_by_one(one: Draw, size: Any, *parameters: Any) -> Any:
+    shape = np.broadcast(*parameters).shape if size is None else size
+    spread = [np.broadcast_to(parameter, shape) for parameter in parameters]
+    drawn = np.fromiter(map(one, *(part.flat for part in spread)), np.int64)
+    return int(drawn[0]) if size is None and not shape else drawn.reshape(shape)
+
+
+_LEGACY_DRAWS: dict[str, Draw] = {
+    **dict.fromkeys(("choice", "permutation", "hypergeometric", "multinomial"), _as_int64),
+    "randint": _randint,
+    "binomial": _binomial,
+    "poisson": _poisson,
+    "geometric": _geometric,
+    "negative_binomial": _negative_binomial,
+    "zipf": _zipf,
+    "logseries": _logseries,
+}

@@ -83,7 +83,7 @@ def _twin(function: FunctionType) -> FunctionType | None:
         return None
     key = original, original.co_filename
     if key not in _twin_codes:
-        _twin_codes[key] = _compile_twin(original, function.__globals__)
+        _twin_codes[key] = _compile_twin(original)
     if (code := _twin_codes[key]) is None:
         return None
     defaults, closure = function.__defaults__, function.__closure__
@@ -95,9 +95,9 @@ def _twin(function: FunctionType) -> FunctionType | None:
 _twin_codes: dict[tuple[CodeType, str], CodeType | None] = {}
 
 
-def _compile_twin(original: CodeType, namespace: dict[str, Any]) -> CodeType | None:
+def _compile_twin(original: CodeType) -> CodeType | None:
     filename = original.co_filename
-    tree = source.parse("".join(linecache.getlines(filename)), filename, namespace)
+    tree = source.parse("".join(linecache.getlines(filename)), filename)
     functions = [node for node in ast.walk(tree) if isinstance(node, _FUNCTIONS)]
     identity = original.co_name, original.co_firstlineno
     matches = [node for node in functions if _identity(node) == identity]
@@ -127,8 +127,6 @@ def _called_name(node: ast.AST) -> str | None:
     match node:
         case ast.Call(ast.Name(name) | ast.Attribute(attr=name)):
             return name
-        case ast.Call(ast.Call(args=[function])):  # as the numpy rewrite leaves a call
-            return _called_name(ast.Call(function))
     return None
 
 
