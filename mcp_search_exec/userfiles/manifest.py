@@ -148,10 +148,10 @@ class Manifest:
                     _forget(database, entry)
 
     def clear(self) -> None:
-        """Remove every unchanged output, and then the record itself."""
+        """Remove every unchanged file but the user's uploads, and then the record itself."""
         if self.path.exists():
             with self._open() as database:
-                for entry in _select(database, ""):
+                for entry in _select(database, "WHERE source != ''"):
                     self._remove_if_unchanged(entry)
             self.path.unlink()
 

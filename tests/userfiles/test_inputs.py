@@ -192,14 +192,15 @@ async def test_an_earlier_output_comes_back_by_its_path_or_its_uri(lent):
 
 
 async def test_a_session_keeps_its_inputs_and_stays_within_its_disk(lent, home):
-    (home / "My Data/big.bin").write_bytes(bytes(1_200_000))
-    (home / "My Data/other.bin").write_bytes(bytes(1_200_000))
+    (home / "My Data/big.bin").write_bytes(bytes(1_900_000))
+    (home / "My Data/other.bin").write_bytes(bytes(1_900_000))
 
-    await lent.python("", session="inputs", input_files=["big.bin"])
+    fill = "open('/tmp/a', 'wb').write(bytes(1_900_000))"
+    await lent.python(fill, session="inputs", input_files=["big.bin"])
     again = await lent.python("", session="inputs", input_files=["big.bin"])
     too_much = await lent.python("", session="inputs", input_files=["other.bin"])
 
-    assert "replacing the old one" in again.text
+    assert "already there" in again.text
     assert too_much.is_error
     assert "DISK_MB" in too_much.text
     assert result(await lent.python("import os; os.listdir()", session="inputs")) == ["big.bin"]

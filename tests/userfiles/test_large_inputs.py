@@ -112,3 +112,16 @@ async def test_a_download_onto_a_full_disk_names_the_cause(serve, monkeypatch, s
     async with Toolbox(Settings(fetch_allow=site.host)) as tools:
         with pytest.raises(InputError, match=r"temporary folder \(No space left on device\)"):
             await tools.execute("1", input_files=[f"{site.url}/a.bin"])
+
+
+@pytest.mark.slow
+async def test_a_call_that_fills_gigabytes_and_fails_is_rolled_back_instead_of_stored(tmp_path):
+    async with Toolbox(Settings(memory_mb=1300, session_dir=tmp_path)) as tools:
+        await tools.execute("n = 1", session="s")
+        filled = await tools.execute("n = []\nwhile True: n.append(bytes(30 << 20))", session="s")
+        after = await tools.execute("n", session="s")
+
+    assert "MemoryError" in filled.error
+    assert "rolled back to the end of call 1" in filled.notes[1]
+    assert after.result == "1"
+    assert sum(path.stat().st_size for path in tmp_path.rglob("*")) < 50 << 20

@@ -233,7 +233,9 @@ async def test_nothing_of_the_users_is_ever_gone(root, write, monkeypatch, seed)
             del deliverables[lineage]
 
     for step in range(150):
-        action = draw.choice(["call"] * 6 + ["edit", "sly", "add", "move", "restart", "clear"])
+        action = draw.choice(
+            ["call"] * 6 + ["edit", "sly", "add", "upload", "move", "restart", "clear"]
+        )
         files = sorted(root / output.name for output in retention.list_outputs(root))
         chosen = draw.choice([path for path in files if path not in theirs] or [None])
         if action == "call":
@@ -246,6 +248,9 @@ async def test_nothing_of_the_users_is_ever_gone(root, write, monkeypatch, seed)
             deliverables.pop(lineage, None)
             if path.startswith("/work") or size < retention.LARGE_BYTES:
                 deliverables[lineage] = copy, copy.read_bytes()
+        elif action == "upload":
+            uri = await outputs.upload(LOCAL, "given.csv", io.BytesIO(b"1,2"))
+            take_over(root / await outputs.name_of(LOCAL, uri))
         elif action == "restart":
             outputs = Outputs(Settings(output_dir=root))
             monkeypatch.setenv("TZ", draw.choice(["UTC", "Pacific/Kiritimati", "America/Adak"]))
