@@ -128,9 +128,7 @@ class Policy:
         if not (cost or is_new):
             return
         if shortfall := await self._spend(cost + (len(carried) if is_new else 0), caller):
-            advice = "Use fetch_page on the site first, which asks the user. " * bool(
-                caller.confirm
-            )
+            advice = _ASK_FIRST if caller.confirm else ""
             raise WithheldError(
                 f"{address.site} was not contacted. {_WHY}. {shortfall} {advice}{_FIND_IT} "
                 f"{_TRUST_IT}"
@@ -148,9 +146,9 @@ class Policy:
     async def _cost(self, address: Address, caller: Caller) -> int:
         """How many of its characters the model may have written, for a site that is not allowed."""
         knows, user = self._ledger(caller).knows, caller.user
-        if await knows(user, "address", address.key) or await self._is_allowed_site(
-            address, caller
-        ):
+        if await self._is_allowed_site(address, caller):
+            return 0
+        if await knows(user, "address", address.key):
             return 0
         if address.fragment and await knows(user, "address", address.without_fragment().key):
             return len(address.fragment)

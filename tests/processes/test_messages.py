@@ -38,7 +38,8 @@ async def run_with_worker_that_sends(data):
     async with aclosing(Pool()) as pool, pool.lease(probe, "", Rights(1 << 30)) as worker:
         code = f"pipe = channel._output; pipe.write({data!r}); pipe.flush()"
         await worker.process.send({"code": code})
-        return *await run_job(worker.process, job, web, None, 0, None), worker.process.alive
+        report, images = await run_job(worker.process, job, web, None, None, 0, None)
+        return report, images, worker.process.alive
 
 
 async def test_a_sound_report_passes_unchanged():
