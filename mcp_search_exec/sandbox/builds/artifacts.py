@@ -18,8 +18,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ... import system
 from ...folders import replacing, write_private
-from .. import system
 from ..packages.places import packages_folder
 from ..protocol.messages import Build, Compiler
 from .guests import GUESTS, Guest
@@ -159,7 +159,7 @@ class Artifacts:
             if lent is None:
                 return None
             files["lent"] = str(lent.path)
-            files["packages"] = str(self._make_packages_folder())
+            files["packages"] = str(packages_folder(self.folder.parent))
             artifacts.append(lent)
         build = Build(
             self.guest.name,
@@ -171,13 +171,6 @@ class Artifacts:
             snapshot.details["anchors"],
         )
         return Prepared(build, artifacts)
-
-    def _make_packages_folder(self) -> Path:
-        """Now, since a worker can be granted only a folder that exists."""
-        folder = packages_folder(self.folder.parent)
-        with suppress(OSError):
-            folder.mkdir(mode=0o700, exist_ok=True)
-        return folder
 
     def publish(self, key: str, content: bytes | bytearray | memoryview, **details: Any) -> None:
         system.make_private_folder(self.folder)

@@ -17,9 +17,9 @@ from zipfile import ZipFile
 import wasmtime
 from filelock import FileLock, Timeout
 
+from ... import system
 from ...errors import SandboxError
 from ...processes.channel import Channel
-from .. import system
 from ..builds.artifacts import Artifacts
 from ..builds.guests import GUESTS
 from ..packages.bundles import bundle_lent_sources

@@ -41,7 +41,7 @@ class Capture:
             self._kept = Excerpt(head + text[:room], tail, length + len(text))
             return self._kept
 
-    def excerpt(self, max_chars: int) -> str:
+    def ending(self, max_chars: int) -> str:
         """The end of the drained text."""
         head, tail, length = self._kept
         return (head + tail if length == len(head) + len(tail) else tail)[-max_chars:]

@@ -178,7 +178,7 @@ def turn(machine: Machine, text: str) -> None:
 
 def _set_up_error(machine: Machine) -> RuntimeError:
     machine.stderr.drain()
-    return RuntimeError(f"the Python guest failed while set up:\n{machine.stderr.excerpt(4000)}")
+    return RuntimeError(f"the Python guest failed while set up:\n{machine.stderr.ending(4000)}")
 
 
 def _guest_source() -> ZipFile:

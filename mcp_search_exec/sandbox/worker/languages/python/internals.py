@@ -45,6 +45,6 @@ def rescue_stdout(machine: Machine, writer_at: int) -> None:
     if in_use:  # It may have been stopped between writing these bytes and recording that it had.
         machine.stdout.drain()
         ending = str(pending[-_COMPARED_BYTES:], "utf-8", "ignore")
-        if machine.stdout.excerpt(5 * _COMPARED_BYTES).endswith(ending):
+        if machine.stdout.ending(5 * _COMPARED_BYTES).endswith(ending):
             return
     machine.stdout.write(pending)
