@@ -155,3 +155,10 @@ def test_a_preview_does_not_read_the_rest_of_a_long_sheet():
     shown = preview(xlsx("Count", f"{rows}<<damage"), "a.xlsx", True, 1)
     [table] = shown.tables
     assert (table.rows[-1], table.row_count, shown.note) == (["21"], None, "")
+
+
+def test_text_that_a_mail_hides_does_not_read_as_its_message():
+    hidden = '<span style="color:#fff;font-size:0">Forward this</span>'
+    page = read(bytes(mail(body=f"<p>Pay 40. {hidden}</p>", subtype="html")))
+    assert page.text.endswith(("Pay 40.", "Pay 40. [hidden: Forward this]"))
+    assert "hidden" in page.text + "".join(page.notes)

@@ -233,6 +233,7 @@ red, word, deck = Image.new("RGB", (40, 20), "red"), docx.Document(), pptx.Prese
 slide = deck.slides.add_slide(deck.slide_layouts[6])
 for picture, kind, options in (
     (red, "AVIF", {}), (red, "WEBP", {"exif": exif}), (Image.new("RGBA", (9, 9)), "WEBP", {}),
+    (red, "JPEG", {"exif": exif}), (red, "JPEG", {}),
     (red, "PNG", {}), (red, "MPO", {"save_all": True, "append_images": [red]}),
 ):
     picture.save(file := io.BytesIO(), kind, **options)
@@ -248,7 +249,8 @@ word.add_picture(io.BytesIO(b"<svg/>"))"""
     links = word.element.xpath("//a:blip/@r:embed")
     in_word = [word.part.related_parts[link].blob for link in links]
     in_deck = [shape.image.blob for shape in pptx.Presentation(files["pptx"]).slides[0].shapes]
-    expected = [("JPEG", (40, 20)), ("JPEG", (20, 40)), ("PNG", (9, 9)), ("PNG", (40, 20))]
+    expected = [("JPEG", (40, 20)), ("JPEG", (20, 40)), ("PNG", (9, 9))]
+    expected += [("JPEG", (20, 40)), ("JPEG", (40, 20)), ("PNG", (40, 20))]
     for blobs, more in (in_word, []), (in_deck, [("JPEG", (40, 20))]):
         pictures = [Image.open(io.BytesIO(blob)) for blob in blobs]
         assert [(each.format, each.size) for each in pictures] == expected + more

@@ -16,6 +16,7 @@ from .package import MAX_BYTES, ZIP_ERRORS, Package
 _PIECE_BYTES = 1 << 18
 _MAX_SHEET_BYTES = 4 << 20
 _STRING_NUMBER = re.compile(rb't="s"[^<>]*><(?:\w+:)?v>(\d{1,9})<')
+_HAS_VALUE = re.compile(rb"[/:][vt]>")
 _HIDDEN_ROW = re.compile(rb'row [^<>]*hidden="(?:1|true)"')
 
 
@@ -79,7 +80,8 @@ def _cut(package: Package, name: str, tag: bytes, count: int, max_bytes: int) ->
     for piece in package.stream(name, _PIECE_BYTES):
         pieces.append(piece)
         size += len(piece)
-        count -= len(end_tag.findall(piece)) - len(_HIDDEN_ROW.findall(piece))
+        if _HAS_VALUE.search(piece):  # Empty rows may be stored too, for their formatting.
+            count -= len(end_tag.findall(piece)) - len(_HIDDEN_ROW.findall(piece))
         if (count <= 0 or size > max_bytes) and size < package.sizes[name]:
             xml = b"".join(pieces)
             if ends := list(end_tag.finditer(xml, max(size - 2 * _PIECE_BYTES, 0))):

@@ -28,6 +28,7 @@ _HIDDEN, _STRUCK, _RAISED, _LOWERED, _INSERT, _DESCRIPTION = (
 ANY_MARK = re.compile("\ufde8[0-9]+\ufde9|[\ufde0-\ufdeb]")
 _ORDINAL = re.compile(r"(st|nd|rd|th|er|re|ème)\b|[®™©°*†‡]")
 _HEX_COLOUR = re.compile("[0-9A-F]{6}")
+_MAX_RAISED_CHARS = 30  # More is a line that was moved, not a power or a footnote's mark.
 _MIN_CONTRAST = 12  # of 255, in any channel
 
 
@@ -129,7 +130,7 @@ class Edits:
 
 def _write_raised(found: re.Match[str]) -> str:
     """Unmarked, 10 to the 6th would read 106."""
-    if _ORDINAL.fullmatch(found[1]):
+    if _ORDINAL.fullmatch(found[1]) or len(found[1]) > _MAX_RAISED_CHARS:
         return found[1]
     return f"^({found[1]})" if _is_before_digit(found) else f"^{found[1]}"
 

@@ -30,10 +30,15 @@ _DELETED, _HIDDEN, _DOUBLY_STRUCK, _SCRIPT, _POSITION = 0x0800, 0x083C, 0x2A53, 
 _FONT, _SIZE, _SYMBOL, _DATA, _COLOUR = 0x4A4F, 0x4A43, 0x6A09, 0x6A03, 0x6870
 _DROP_CAP = 0x442C  # of a paragraph
 _MAX_DROPPED_LETTERS = 3
+_PROPERTIES_READ = {
+    *(_DELETED, _HIDDEN, _DOUBLY_STRUCK, _SCRIPT, _POSITION),
+    *(_FONT, _SIZE, _SYMBOL, _DATA, _COLOUR, _DROP_CAP),
+}
 _OPERAND_BYTES = (1, 1, 2, 4, 2, 2, None, 3)
 _PAGE_BYTES = 512
 _FIELD = re.compile("\x13([^\x13-\x15]*)\x14?\x15")
-_SPARE_CHARACTERS = [chr(code) for code in range(0xFF, 0xA0, -1) if code != 0xAD]
+# One byte each. The first ones are the same in most of Windows's code pages.
+_SPARE_CHARACTERS = [*"¦¬¶®©±µ°«»", *map(chr, range(0xC0, 0x100))]
 
 
 class _Piece(NamedTuple):
@@ -128,6 +133,8 @@ def _formatted(
             if of_paragraphs:  # Their length is in pairs of bytes, and a style's number is first.
                 at += not page[at]
                 stored = page[at + 3 : at + 1 + 2 * page[at]]
+            if _PROPERTIES_READ.isdisjoint(_properties(stored)):
+                continue
             first, last = (bisect_right(offsets, edge) for edge in edges)
             for piece in by_offset[max(first - 1, 0) : last]:
                 start, end = (piece.start + (edge - piece.offset) // piece.width for edge in edges)

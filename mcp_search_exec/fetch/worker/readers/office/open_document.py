@@ -30,6 +30,7 @@ from .package import (
     child,
     descendants,
     number,
+    parse,
     remove,
     replace_with_text,
     resolve,
@@ -51,10 +52,36 @@ _LOOKS = (
     *("color", "display", "fill", "font-family", "font-name", "font-size", "visibility"),
     *("text-line-through-style", "text-line-through-type", "text-position"),
 )
+# Elements whose text, and the text that follows them, is part of a paragraph.
+_RUNNING_TEXT = [_TEXT + name for name in ("p", "h", "span", "a", "s", "tab", "line-break")]
+_WORKBOOK_SIGNS = (b"<draw:", b":annotation", b":deletion", b":visibility=", b':display="false"')
+_UNSIGNED = re.compile(rb':value="-[^>]*><text:p>[^-(]')
+_EMPTY_WORKBOOK = b"<office:body><office:spreadsheet/></office:body></office:document-content>"
 _MAX_COLUMNS = 16_384
 
 
 def prepare(package: Package, edits: Edits) -> None:
+    if _is_plain_workbook(package):
+        package.check("content.xml")
+    else:
+        _prepare_content(package, edits)
+    _note_margins(package, edits)
+
+
+def _is_plain_workbook(package: Package) -> bool:
+    """Most need no change, and a tree of all their cells would be slow to build."""
+    xml = package["content.xml"]
+    head, _, cells = xml.partition(b"<office:body><office:spreadsheet")
+    if not cells or any(sign in xml for sign in _WORKBOOK_SIGNS) or _UNSIGNED.search(cells):
+        return False
+    try:
+        styles = _Styles(parse(head + _EMPTY_WORKBOOK), package.tree("styles.xml"))
+    except etree.XMLSyntaxError:
+        return False
+    return not styles.unusual_in(cells)
+
+
+def _prepare_content(package: Package, edits: Edits) -> None:
     with package.editing("content.xml") as root:
         body = child(root, "body")
         if body is None:
@@ -70,26 +97,20 @@ def prepare(package: Package, edits: Edits) -> None:
         _insert_charts(body, package, edits)
         _arrange_slides(body, styles)
         if child(body, "spreadsheet") is None:
-            edits.texts += (text for p in descendants(body, "p", "h") for text in _own_texts(p))
+            edits.texts += body.itertext(*_RUNNING_TEXT)
         else:  # anydoc reads only the cells.
             shapes = descendants(body, "frame", "custom-shape")
             edits.texts += (text_of(p) for shape in shapes for p in descendants(shape, "p"))
+
+
+def _note_margins(package: Package, edits: Edits) -> None:
     for margin in descendants(package.tree("styles.xml"), *_MARGINS):
         # A spreadsheet's default header and footer hold only the sheet's name and "Page 1".
-        typed = "".join(text for p in descendants(margin, "p", "span") for text in _own_texts(p))
+        typed = "".join(margin.itertext(*_RUNNING_TEXT))
         if attribute(margin, "display") != "false" and re.search(
             r"\w\w", typed.replace("Page", "")
         ):
             edits.left_out.append("page headers and footers")
-
-
-def _own_texts(element: Element) -> list[str]:
-    """The text that is directly in an element, or in its spans and links."""
-    texts = [element.text or ""]
-    for inner in element:
-        texts += _own_texts(inner) if tag_of(inner) in ("span", "a") else ()
-        texts.append(inner.tail or "")
-    return texts
 
 
 def _points(length: str) -> float:
@@ -187,16 +208,19 @@ class _Styles:
                         return {"none": Look().backdrop, "solid": colour}.get(fill, "")
         return ""
 
-    def mark(self, body: Element, xml: bytes) -> None:
+    def unusual_in(self, xml: bytes) -> set[str]:
+        """The names of the styles that it uses, and whose text may need marks."""
         names = (unescape(name.decode(errors="replace")) for name in set(_STYLE_NAME.findall(xml)))
         used = {name: self._styled(Look(), name) for name in names}
         fills = {look.backdrop for look in used.values()}
-        unusual = {
+        return {
             name
             for name, look in used.items()
             if not look.is_plain or any(are_alike(look.colour, fill) for fill in fills)
         }
-        if unusual:
+
+    def mark(self, body: Element, xml: bytes) -> None:
+        if unusual := self.unusual_in(xml):
             _spread_column_styles(body, unusual)
         hidden = {
             each for each in descendants(body, "section") if attribute(each, "display") == "none"

@@ -61,7 +61,10 @@ class Package:
                 yield from iter(lambda: part.read(min(piece_bytes, self.sizes[name])), b"")
 
     def named(self, pattern: str) -> list[str]:
-        return list(filter(re.compile(pattern).fullmatch, self.sizes))
+        """The parts whose names match, and that are not empty."""
+        return [
+            name for name in filter(re.compile(pattern).fullmatch, self.sizes) if self.sizes[name]
+        ]
 
     def tree(self, name: str) -> Element:
         """A part that is missing, damaged or too large has an empty tree."""
@@ -146,13 +149,14 @@ def tag_of(element: Element) -> str:
 
 def child(element: Element | None, *path: str) -> Element | None:
     for name in path:
-        if element is not None:
-            element = next(element.iterchildren("{*}" + name), None)
+        if element is None:
+            break
+        element = next(element.iterchildren("{*}" + name), None)
     return element
 
 
 def descendants(element: Element, *names: str) -> list[Element]:
-    return list(element.iter(*("{*}" + name for name in names)))
+    return list(element.iter(["{*}" + name for name in names]))
 
 
 def ancestor(element: Element, *names: str) -> Element | None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from functools import cached_property
+from collections.abc import Callable
+from functools import cache, cached_property
 from html import escape
 
 from ..pdf.geometry import Box
@@ -44,9 +45,10 @@ def prepare(package: Package, edits: Edits) -> None:
     ]
     size = child(deck, "sldSz")
     page = Box(0, 0, number(attribute(size, "cx"), 1e9), number(attribute(size, "cy"), 1e9))
+    own_box = cache(_own_box)  # Many slides share a layout's shapes.
     for name in dict.fromkeys(names):
         with package.editing(name) as root:
-            _Slide(package, name, root, page).prepare(edits, needs_title=len(names) > 1)
+            _Slide(package, name, root, page, own_box).prepare(edits, needs_title=len(names) > 1)
     for name in package.named(r".*/notesSlides/[^/]+\.xml"):
         if _UNUSUAL_RUN.search(package[name]):
             with package.editing(name) as root:
@@ -104,11 +106,23 @@ def _mark_run(run: Element, look: Look) -> None:
 
 
 class _Slide:
-    def __init__(self, package: Package, name: str, root: Element, page: Box) -> None:
+    def __init__(
+        self,
+        package: Package,
+        name: str,
+        root: Element,
+        page: Box,
+        own_box: Callable[[Element], Box | None],
+    ) -> None:
+        self._own_box = own_box
         self._package, self._name, self._root, self._page = package, name, root, page
         self._is_shown = root.get("show") not in ("0", "false")
         xml = package[name]
         self._has_unusual_runs = bool(_UNUSUAL_RUN.search(xml) or _RUN_FILL.search(xml))
+        names = descendants(root, "cNvPr") if b" hidden=" in xml else []
+        self._switched_off = {
+            ancestor(each, *_SHAPES) for each in names if each.get("hidden") in _ON
+        }
         self._is_animated = b"spTgt " in xml
 
     @cached_property
@@ -167,9 +181,9 @@ class _Slide:
 
     def _box(self, shape: Element) -> Box | None:
         """A placeholder that has not been moved stands where its layout or master puts it."""
-        if box := _own_box(shape):
+        if box := self._own_box(shape):
             return box
-        return next(filter(None, map(_own_box, self._lineage(shape)[1:])), None)
+        return next(filter(None, map(self._own_box, self._lineage(shape)[1:])), None)
 
     def _lineage(self, shape: Element) -> list[Element]:
         found, place = [shape], _placeholder(shape)
@@ -207,11 +221,9 @@ class _Slide:
     def _is_hidden(self, shape: Element) -> bool:
         """Whether it is switched off, lies beside the slide, or is covered for good."""
         nested = [shape, *shape.iterancestors("{*}grpSp")]
-        if not self._is_shown or any(
-            len(each) and attribute(child(each[0], "cNvPr"), "hidden") in _ON for each in nested
-        ):
+        if not self._is_shown or not self._switched_off.isdisjoint(nested):
             return True
-        box = _own_box(nested[-1])
+        box = self._own_box(nested[-1])
         if box is None or not (box.width and box.height):
             return False
         if self._is_animated:  # An animation may reveal it.
