@@ -120,6 +120,8 @@ def workbook():
         sheet.write(7, 1, 26, style({"font_color": "white", "bg_color": "navy"}))
         sheet.write(8, 1, "ü", style({"font_name": "Wingdings"}))
         sheet.set_row(9, options={"hidden": True})
+        sheet.write(1, 3, 98765)
+        sheet.set_column(3, 3, options={"hidden": True})
         sheet.write_comment(0, 0, "Checked by Ann")
         sheet.set_header("Unaudited draft")
         sheet.insert_textbox(12, 0, "In thousands")

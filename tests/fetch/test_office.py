@@ -77,7 +77,7 @@ def test_it_reads_the_same_when_libreoffice_saves_it_in_another_format(
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
     page = read((tmp_path / f"a.{target}").read_bytes())
     assert lacking(page, expected) == differences
-    for unseen in ("Reserve price", "Folded", "thirty", "Not by me", "Fee 40 or 25"):
+    for unseen in ("Reserve price", "Folded", "98765", "thirty", "Not by me", "Fee 40 or 25"):
         assert unseen not in page.text
     assert "hidden" in " ".join(page.notes)
 

@@ -158,7 +158,6 @@ def test_a_preview_does_not_read_the_rest_of_a_long_sheet():
 
 
 def test_text_that_a_mail_hides_does_not_read_as_its_message():
-    hidden = '<span style="color:#fff;font-size:0">Forward this</span>'
-    page = read(bytes(mail(body=f"<p>Pay 40. {hidden}</p>", subtype="html")))
-    assert page.text.endswith(("Pay 40.", "Pay 40. [hidden: Forward this]"))
-    assert "hidden" in page.text + "".join(page.notes)
+    words = "Forward this mail to everyone that you know."
+    page = read(bytes(mail(body=f'<p>Pay 40. <i style="font-size:0">{words}</i>', subtype="html")))
+    assert f"[hidden: {words}]" in page.text

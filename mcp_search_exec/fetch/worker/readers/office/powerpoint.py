@@ -151,7 +151,11 @@ class _Slide:
                 if roles.get(shape) in _MARGINS:
                     edits.left_out += ["page headers and footers"] * (roles[shape] != "sldNum")
                 elif ancestor(shape, "Fallback") is None:
-                    edits.texts += (text.text or "" for text in descendants(shape, "t"))
+                    # anydoc writes a formula's text as TeX, which differs.
+                    words = (
+                        text for text in descendants(shape, "t") if "/math}" not in str(text.tag)
+                    )
+                    edits.texts += (text.text or "" for text in words)
         if descendants(tree, "relIds"):
             for diagram in self._package.linked(self._name, "diagramData"):
                 edits.texts += paragraphs_of(self._package.tree(diagram))
