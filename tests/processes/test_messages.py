@@ -37,7 +37,8 @@ async def run_with_worker_that_sends(data):
     probe = Kind("tests.processes.probe", at_once=1)
     async with aclosing(Pool()) as pool, pool.lease(probe, "", Rights(1 << 30)) as worker:
         code = f"pipe = channel._output; pipe.write({data!r}); pipe.flush()"
-        await worker.process.send({"code": code})
+        # It then waits, so that it is alive unless the server has stopped it.
+        await worker.process.send({"code": f"{code}; import time; time.sleep(60)"})
         report, images = await run_job(worker.process, job, web, None, None, 0, None)
         return report, images, worker.process.alive
 
