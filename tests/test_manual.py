@@ -192,7 +192,7 @@ def test_the_readmes_transcript_and_chart_are_real_ones(tmp_path):
 
 
 def test_the_readmes_commands_are_ones_that_the_program_takes():
-    commands = re.findall(r"(?:dev\.py|mcp-search-exec) (?!test)(\w.*)", readme_blocks("sh"))
+    commands = re.findall(r"(?:dev\.py|(?<!/)mcp-search-exec) (?!test)(\w.*)", readme_blocks("sh"))
     assert len(commands) > 2
     for name, *arguments in (shlex.split(command, comments=True) for command in commands):
         import_module(f"mcp_search_exec.cli.{name}").command.make_context(name, arguments)
