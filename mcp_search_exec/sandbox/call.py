@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import logging
+import re
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import anyio
@@ -25,6 +27,7 @@ from .background.notices import Status
 from .background.places import Places
 from .builds.guests import LANGUAGES
 from .builds.preparation import Preparation
+from .calculator import Calculator
 from .exchange import GRACE_S, OnOutput, UnloadableError, run_job, save_checkpoint
 from .jobs import Jobs
 from .packages.allowance import Allowance, Packages
@@ -42,6 +45,7 @@ _MAX_STARTER_IMPORT_S = 8
 _WORKER_START_S = 15  # on a loaded machine, or under a virus scanner
 _FIRST_REPLY_S = 1.5  # of a background run
 _BACKGROUND_GRACE_S = 120  # for storing the session, which no client is waiting for
+_WRITES_FORMULAS = re.compile(r"""["']=[\w(]""")  # only a guess, to start the engines early
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,7 @@ class Shared:
     workers: Workers
     places: Places
     packages: Packages
+    calculator: Calculator
     outputs: Outputs
     tasks: Background
 
@@ -245,6 +250,9 @@ class Call:
         allowance = Allowance(shared.packages, self._clearance, job, self._caller, self._deadline)
         is_awaited = not self._request.background
         shared.places.other_calls += is_awaited
+        engines = partial(shared.calculator.answer, self._caller.user, job.scratch)
+        if _WRITES_FORMULAS.search(job.program.code):
+            shared.calculator.warm(self._caller.user, job.scratch)
         try:
             report, images = await run_job(
                 worker.process,
@@ -252,6 +260,7 @@ class Call:
                 self._request.web,
                 self._request.documents,
                 allowance,
+                engines,
                 start_s,
                 on_output,
             )

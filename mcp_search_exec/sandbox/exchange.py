@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -34,6 +34,7 @@ _MAX_PRINTED_CHARS = 10**15
 _MAX_IMAGES_BYTES = 1 << 20
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
+Engines = Callable[[bytes, float], Awaitable[tuple[str | None, bytes]]]  # `Calculator.answer`
 OnOutput = Callable[[Excerpt, Excerpt], None]
 
 
@@ -51,6 +52,7 @@ async def run_job(
     web: Web | None,
     documents: Documents | None,
     packages: Allowance,
+    engines: Engines,
     start_s: float,
     on_output: OnOutput | None,
 ) -> tuple[Report, list[Image]]:
@@ -85,6 +87,9 @@ async def run_job(
                         document_requests.begin(fields, payload, within_s)
                     case {"file": bool(is_found)}:
                         document_requests.on_file(payload if is_found else None)
+                    case {"engines": float(within_s)}:
+                        problem, answer = await engines(payload, within_s)
+                        await worker.send({"answers": problem}, answer)
                     case {"packages": wanted}:
                         move_limit(packages.deadline + GRACE_S)
                         delivery, added_s = await packages.answer(wanted)

@@ -24,6 +24,7 @@ from .background.places import Places
 from .builds.artifacts import Artifacts
 from .builds.guests import GUESTS
 from .builds.preparation import Preparation, Progress
+from .calculator import Calculator
 from .call import LEAST_RUN_S, Call, Shared
 from .exchange import GRACE_S, UnloadableError
 from .jobs import Jobs
@@ -81,6 +82,7 @@ class Sandbox:
             self._workers,
             Places(settings.workers),
             Packages(settings, pool, self._tasks),
+            Calculator(settings, pool, self._tasks),
             outputs,
             self._tasks,
         )
@@ -124,7 +126,7 @@ class Sandbox:
 
     async def warm_up(self, progress: Progress) -> None:
         """Prepare every guest fully, now."""
-        for preparation in self._preparations.values():
+        for preparation in (*self._preparations.values(), self._shared.calculator.preparation):
             await preparation.optimize(progress)
             await anyio.to_thread.run_sync(preparation.artifacts.prune)
 

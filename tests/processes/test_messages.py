@@ -39,7 +39,7 @@ async def run_with_worker_that_sends(data):
         code = f"pipe = channel._output; pipe.write({data!r}); pipe.flush()"
         # It then waits, so that it is alive unless the server has stopped it.
         await worker.process.send({"code": f"{code}; import time; time.sleep(60)"})
-        report, images = await run_job(worker.process, job, web, None, None, 0, None)
+        report, images = await run_job(worker.process, job, web, None, None, None, 0, None)
         return report, images, worker.process.alive
 
 

@@ -22,7 +22,7 @@ from ... import system
 from ...folders import replacing, write_private
 from ..packages.places import packages_folder
 from ..protocol.messages import Build, Compiler
-from .guests import GUESTS, Guest
+from .guests import COMPILED, Guest
 
 # Raise this when the engine's settings, or what a guest sees of WASI, change.
 FORMAT = 1
@@ -31,7 +31,7 @@ _STALE_S = 7 * 86_400
 _ABANDONED_S = 3600
 # CACHE_DIR may hold things of the user's, even a `sandbox` folder of their own.
 _OURS = re.compile(
-    rf"(?:{'|'.join(GUESTS)})"
+    rf"(?:{'|'.join(COMPILED)})"
     r"(?:-[\w-]+-[\da-f]{16}\.(?:json|[\da-f]{8}\.(?:bin|part))|\.\w+\.lock)"
 )
 
@@ -149,9 +149,15 @@ class Artifacts:
             self.find_modules(),
             self.find_snapshot(snapshot_key or self.snapshot_key),
         )
-        if compiled is None or snapshot is None:
+        if compiled is None:
             return None
         compiler, modules = compiled
+        paths = {name: str(module.path) for name, module in modules.items()}
+        if not self.guest.has_snapshot:
+            build = Build(self.guest.name, compiler, paths, {}, "", "", {})
+            return Prepared(build, [*modules.values()])
+        if snapshot is None:
+            return None
         files = {name: str(path) for name, path in self.files.items()}
         artifacts = [snapshot, *modules.values()]
         if self.guest.is_lent_packages:
@@ -164,7 +170,7 @@ class Artifacts:
         build = Build(
             self.guest.name,
             compiler,
-            {name: str(module.path) for name, module in modules.items()},
+            paths,
             files,
             str(snapshot.path),
             snapshot.details["sha256"],

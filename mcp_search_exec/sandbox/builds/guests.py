@@ -27,10 +27,11 @@ class Guest:
     distribution: str
     files: dict[str, GuestFile]  # each .wasm is compiled; "main" is the guest itself
     slow_to_compile: bool = False
+    has_snapshot: bool = True
     # What a program must import for itself on the starter snapshot, and the seconds that takes.
     libraries: Mapping[str, int] = field(default_factory=dict)
     is_lent_packages: bool = False
-    is_patched: bool = False  # by `worker/patches/`, before it is compiled
+    patches: str = ""  # the folder of those that change its main module before it is compiled
     data: str = ""  # what its driver gives it besides our source files
 
     @property
@@ -70,13 +71,15 @@ class Guest:
 
     def source_digest(self) -> str:
         """Covers our own code that goes into this guest's snapshot."""
+        if not self.has_snapshot:
+            return ""
         folders = _SANDBOX / "worker/languages" / self.name, _SANDBOX / "guest" / self.name
         return _digest(self.data + self.patch_digest, *folders)
 
     @cached_property
     def patch_digest(self) -> str:
         """Covers our own code that goes into this guest's compiled module."""
-        return _digest("", _SANDBOX / "worker/patches") if self.is_patched else ""
+        return _digest("", _SANDBOX / self.patches) if self.patches else ""
 
 
 def _digest(text: str, *folders: Path) -> str:
@@ -107,7 +110,7 @@ PYTHON = Guest(
     slow_to_compile=True,
     libraries=libraries.IMPORT_S,
     is_lent_packages=True,
-    is_patched=True,
+    patches="worker/patches",
     data=libraries.for_guest(),
 )
 JAVASCRIPT = Guest(
@@ -124,6 +127,22 @@ JAVASCRIPT = Guest(
             "c4710d5258585122a70f0b3ee3bc19d085742e6f94f48aa0b8057630ebaca745",
         ),
     },
+    patches="worker/languages/javascript/patches",
 )
 GUESTS = {guest.name: guest for guest in (JAVASCRIPT, PYTHON)}
+# The first formula engine. It is compiled and cached as a guest is, but runs no program.
+FORMULON = Guest(
+    "formulon",
+    "formula engine",
+    "formulon",
+    {
+        "main": GuestFile(
+            "formulon/_wasm/formulon_capi.wasm",
+            "1ae0cffa5e63d3fa13c69e9a3fd9af98b5088beb5b391ce899a767a94ea17431",
+        )
+    },
+    slow_to_compile=True,
+    has_snapshot=False,
+)
+COMPILED = GUESTS | {FORMULON.name: FORMULON}
 LANGUAGES = {"python": PYTHON, "javascript": JAVASCRIPT, "typescript": JAVASCRIPT}

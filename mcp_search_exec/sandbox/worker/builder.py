@@ -21,14 +21,16 @@ from ... import system
 from ...errors import SandboxError
 from ...processes.channel import Channel
 from ..builds.artifacts import Artifacts
-from ..builds.guests import GUESTS
+from ..builds.guests import COMPILED
 from ..packages.bundles import bundle_lent_sources
 from ..protocol.messages import Compiler
+from .languages.javascript.patches import patch_quickjs
 from .machine.driver import driver_of, load_runtime
 from .machine.machine import Machine
 from .patches import patch_python
 from .wasm import THREAD_STACK_BYTES, new_engine
 
+_PATCHES = {"python": patch_python, "javascript": patch_quickjs}
 _SNAPSHOT_MEMORY_BYTES = 1 << 30
 
 
@@ -62,6 +64,8 @@ class _Builder:
                 self._compile("winch" if self._guest.slow_to_compile else "cranelift")
             except wasmtime.WasmtimeError:
                 self._compile("cranelift")
+        if not self._guest.has_snapshot:
+            return
         if self._guest.is_lent_packages and self._artifacts.find_lent() is None:
             self._artifacts.publish(self._artifacts.lent_key(compiled=False), bundle_lent_sources())
         if self._artifacts.find_snapshot(self._artifacts.snapshot_key) is None:
@@ -88,8 +92,8 @@ class _Builder:
         engine = new_engine(compiler, parallel=True)
         for name in self._guest.modules:
             content = self._read_verified(name)
-            if self._guest.is_patched:
-                content = patch_python(content)
+            if self._guest.patches and name == "main":
+                content = _PATCHES[self._guest.name](content)
             with wasmtime.Module(engine, content) as module:
                 compiled = module.serialize()
             self._artifacts.publish(self._artifacts.module_key(name, compiler), compiled)
@@ -148,7 +152,7 @@ def main() -> None:
     channel = Channel()
     request, _ = channel.receive()
     guest_dir = request["guest_dir"] and Path(request["guest_dir"])
-    artifacts = Artifacts(Path(request["cache_dir"]), GUESTS[request["guest"]], guest_dir)
+    artifacts = Artifacts(Path(request["cache_dir"]), COMPILED[request["guest"]], guest_dir)
     builder = _Builder(artifacts, lambda stage: channel.send({"stage": stage}))
     threading.stack_size(THREAD_STACK_BYTES)
     try:

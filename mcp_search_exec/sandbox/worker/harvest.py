@@ -7,7 +7,7 @@ import time
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import PurePosixPath
 from zoneinfo import ZoneInfo
 
@@ -58,10 +58,10 @@ def harvest(
     gathered.notes += _note_unfinished(tree, whole, machine.descriptors.being_written())
     workbooks = [path for path in whole if path.lower().endswith(_WORKBOOK_SUFFIXES)]
     deadline = machine.deadline + _WORKBOOKS_EXTRA_S
-    notes = [note for path in workbooks if (note := _calculate(tree, path, deadline, timezone))]
+    notes = [note for path in workbooks if (note := _finish(machine, path, deadline, timezone))]
     gathered.notes += notes[:_MAX_WORKBOOK_NOTES]
     if more := notes[_MAX_WORKBOOK_NOTES:]:
-        gathered.notes.append(f"{len(more)} more workbooks have formulas with errors or no values.")
+        gathered.notes.append(f"{len(more)} more workbooks have repairs, errors or missing values.")
     still_open = machine.descriptors.being_written()
     decks = [path for path in whole if path.lower().endswith(".pptx") and path not in still_open]
     overview = _draw_deck(machine, decks, gathered.notes) if decks else []
@@ -136,23 +136,32 @@ def _add_pictures(
         )
 
 
-def _calculate(tree: Tree, path: str, deadline: float, timezone: str) -> str | None:
-    """Store the values of a workbook's formulas. Gives a note if the caller should know more."""
-    from .workbooks.calculation import calculate
+def _finish(machine: Machine, path: str, deadline: float, timezone: str) -> str | None:
+    """Repair a workbook and store its values. Gives a note if the caller should know more."""
+    from .workbooks.finishing import finish
+    from .workbooks.repair import Origins
 
-    offset = datetime.now(ZoneInfo(timezone)).utcoffset() or timedelta()
+    assert machine.ask_engines
     try:
-        data = tree.read(path, _MAX_READ_BYTES)
+        data = machine.files.read(path, _MAX_READ_BYTES)
     except FileError:
         return None
-    calculated, remarks = calculate(data, deadline, int(offset.total_seconds()))
-    if calculated and not is_own(path):
-        remarks.append(
-            "A file in a mount is never rewritten, so its formulas have no stored values until "
-            "Excel saves it. One saved in /work gets them."
+    origins, now = Origins(*machine.saved_formulas), datetime.now(ZoneInfo(timezone))
+    finished = finish(data, origins, now, machine.ask_engines, deadline)
+    remarks, repairs = list(finished.remarks), finished.repairs
+    if finished.data and not is_own(path):
+        lacks = f", and Excel will misread {repairs}" if repairs else ""
+        remarks.insert(
+            0,
+            "A file in a mount is never rewritten, so its formulas and charts have no stored "
+            f"values until Excel saves it{lacks}. One saved in /work is put right.",
         )
-    elif calculated and not _replace(tree, path, calculated):
-        remarks.append("The values of its formulas could not be stored; the disk may be full.")
+    elif finished.data and not _replace(machine.files, path, finished.data):
+        remarks.insert(0, "The values of its formulas could not be stored; the disk may be full.")
+    elif repairs:
+        remarks.insert(
+            0, f"Added what Excel needs (_xlfn., array marks, [#This Row]) to {repairs}."
+        )
     note = f"{PurePosixPath(path).name}: {' '.join(remarks)}"
     return shorten(note, _MAX_WORKBOOK_NOTE_CHARS) if remarks else None
 

@@ -1,8 +1,8 @@
 """A sandbox worker process. It runs one job at a time.
 
 From the server:  {"run": job}, {"warm": job}, {"answers": [...]}, {"file": path}, {"save"}
-To the server:    {"output"}, {"web", "within_s"}, {"documents", "within_s"}, {"file": is_found} and
-                  {"packages"} while a job runs;
+To the server:    {"output"}, {"web", "within_s"}, {"documents", "within_s"}, {"file": is_found},
+                  {"packages"} and {"engines": within_s} while a job runs;
                   then {"report"}, and in a session {"output"} and {"saved", "problem"}; or only
                   {"unloadable", "damaged"}
 """
@@ -28,11 +28,12 @@ from ..protocol.messages import REPLY_HEAD_START_S, Job, Report
 from .files.volume import FileError
 from .machine.capture import Capture
 from .machine.driver import Outcome, driver_of
-from .machine.machine import DamagedModuleError, Machine, WebRequests
+from .machine.machine import Machine, WebRequests
 from .machine.stops import DeadlineError, ExitError
+from .refusal import RefusalError
 from .reports import final_report
 from .spares import Machines, Resumed
-from .wasm import THREAD_STACK_BYTES, TrapError
+from .wasm import THREAD_STACK_BYTES, DamagedModuleError, TrapError
 from .watcher import Watcher
 
 _REST_AFTER_S = 60
@@ -48,7 +49,6 @@ class _Worker:
         self._machines = Machines()
 
     def serve(self) -> None:
-        scratch = None
         while True:
             try:
                 idle_s = _REST_AFTER_S if self._machines.can_rest else None
@@ -57,8 +57,6 @@ class _Worker:
                 self._machines.rest()
                 continue
             job = Job.from_json(message.get("run") or message["warm"])
-            if scratch != job.scratch:  # The formula engine needs a temporary file for large work.
-                os.environ["TMPDIR"] = os.environ["TMP"] = scratch = job.scratch
             if "run" in message:
                 self._run(job)
             if not self._channel.has_message:
@@ -107,6 +105,7 @@ class _Worker:
         self._watcher.begin(machine, job.timeout_s)
         machine.ask_web = partial(self._ask_web, machine, program.why_no_web)
         machine.ask_documents = partial(self._ask_documents, machine)
+        machine.ask_engines, machine.saved_formulas = self._ask_engines, (set(), set())
         machine.ask_installer = partial(self._ask_installer, machine)
         finished, timed_out, memory_before = False, False, machine.memory_bytes
         try:
@@ -129,7 +128,7 @@ class _Worker:
     def _tidy(self, machine: Machine, job: Job) -> bool:
         """Whether the guest is still fit to keep. Tidying can run the program's finalizers."""
         machine.stdout = machine.stderr = Capture(1)
-        machine.ask_web = machine.ask_documents = machine.ask_installer = None
+        machine.ask_web = machine.ask_documents = machine.ask_engines = machine.ask_installer = None
         self._watcher.begin(machine, _TIDY_S)
         try:
             driver_of(job.build.guest).tidy(machine)
@@ -162,6 +161,13 @@ class _Worker:
             else:
                 self._channel.send({"file": True}, linked)
         return reply[0]["answers"], split_parts(reply[1])
+
+    def _ask_engines(self, request: bytes, deadline: float) -> bytes:
+        self._channel.send({"engines": deadline - time.monotonic()}, request)
+        reply, answer = self._channel.receive()
+        if problem := reply["answers"]:
+            raise RefusalError(problem)
+        return answer
 
     def _ask_installer(self, machine: Machine, names: list[str], held: dict[str, str]) -> object:
         deadline, machine.deadline = machine.deadline, math.inf

@@ -10,6 +10,8 @@ from __future__ import annotations
 import ctypes
 import struct
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import wasmtime
@@ -54,6 +56,20 @@ def new_engine(compiler: Compiler, *, parallel: bool = False) -> wasmtime.Engine
     ffi.wasmtime_config_async_stack_size_set(config.ptr(), WASM_STACK_BYTES + (1 << 20))
     config.max_wasm_stack = WASM_STACK_BYTES
     return wasmtime.Engine(config)
+
+
+class DamagedModuleError(OSError):
+    """wasmtime will not load a compiled module."""
+
+
+def load_module(engine: wasmtime.Engine, path: str) -> wasmtime.Module:
+    with suppress(wasmtime.WasmtimeError):
+        return wasmtime.Module.deserialize_file(engine, path)
+    # On a disk mounted `noexec` the file cannot be mapped, so each worker holds a copy.
+    try:
+        return wasmtime.Module.deserialize(engine, Path(path).read_bytes())
+    except wasmtime.WasmtimeError as error:
+        raise DamagedModuleError(str(error)) from error
 
 
 class _Signature:

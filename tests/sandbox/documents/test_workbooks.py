@@ -1,20 +1,25 @@
-"""The values of formulas, in workbooks that are delivered or read."""
+"""The values and repairs of formulas, in workbooks that are delivered or read."""
 
 import datetime as dt
 import io
 import json
 import random
+import re
 import time
 import zipfile
 from pathlib import Path
 
 import openpyxl
 import pytest
+from openpyxl.chart import BarChart, Reference
 from openpyxl.workbook.defined_name import DefinedName
-from openpyxl.worksheet.formula import ArrayFormula
 from openpyxl.worksheet.table import Table
 
-from mcp_search_exec.sandbox.worker.workbooks.calculation import calculate
+from mcp_search_exec.sandbox.builds.artifacts import Artifacts
+from mcp_search_exec.sandbox.builds.guests import FORMULON
+from mcp_search_exec.sandbox.worker.workbooks import calculation, lookups
+from mcp_search_exec.sandbox.worker.workbooks.engines.main import answer
+from mcp_search_exec.sandbox.worker.workbooks.finishing import Origins, finish
 
 pytestmark = pytest.mark.anyio
 
@@ -49,434 +54,356 @@ def column(data, *, data_only=True):
     return [cell.value for cell in sheet["F"][9:]]
 
 
-def calculated(data, seconds=60):
-    result, remarks = calculate(data, time.monotonic() + seconds, 0)
-    return result, " ".join(remarks)
+def saved(book):
+    book.save(file := io.BytesIO())
+    return file.getvalue()
 
 
-def test_a_stored_value_is_libreoffices_and_every_formula_is_kept():
+def part(data, name="xl/worksheets/sheet1.xml"):
+    return zipfile.ZipFile(io.BytesIO(data)).read(name).decode()
+
+
+def with_part(data, change, name="xl/worksheets/sheet1.xml"):
+    with (
+        zipfile.ZipFile(io.BytesIO(data)) as old,
+        zipfile.ZipFile(file := io.BytesIO(), "w") as new,
+    ):
+        for each in old.namelist():
+            new.writestr(each, change(part(data, name)) if each == name else old.read(each))
+    return file.getvalue()
+
+
+class Everything:
+    def __contains__(self, _):
+        return True
+
+
+@pytest.fixture(scope="module")
+async def calculated(server, sandbox_cache, tmp_path_factory):
+    """Finishes a workbook with the engines in this process, which is quick for many cases."""
+    await server.python(SAVE + "book.save('/tmp/a.xlsx')")  # which compiles the first engine
+    build = Artifacts(sandbox_cache, FORMULON, None).find_build().build
+    scratch = tmp_path_factory.mktemp("engines")
+    setup = {"compiler": build.compiler, "module": build.modules["main"], "scratch": scratch}
+
+    def calculate(data, *, is_users=False):
+        origins, now = Origins(() if is_users else Everything()), dt.datetime(2026, 3, 9, 18)
+        ends = time.monotonic() + 120
+        finished = finish(data, origins, now, lambda request, _: answer(setup, request), ends)
+        return finished.data, " ".join(finished.remarks)
+
+    return calculate
+
+
+async def test_a_stored_value_is_libreoffices(calculated):
     lines = Path(__file__).with_name("formulas.txt").read_text("utf-8").splitlines()
     cases = dict(line.split(" => ") for line in lines if line.startswith("="))
-    # Once anything is in doubt, so is every formula whose references can move.
-    moving = [formula for formula in cases if "OFFSET(" in formula or "INDIRECT(" in formula]
-    for formulas in moving, [formula for formula in cases if formula not in moving]:
-        result, _ = calculated(workbook(formulas))
-        assert column(result, data_only=False) == formulas
-        for formula, value in zip(formulas, column(result), strict=True):
-            expected = None if cases[formula] == "withheld" else json.loads(cases[formula])
-            assert value == pytest.approx(expected, abs=1e-7), formula
-
-
-def test_what_depends_on_a_doubted_cell_has_no_value_even_if_it_hides_errors():
-    formulas = [
-        *("=IFERROR(NONESUCH(1),0)", "=IFERROR(F10,0)", "=COUNT(F11:F11)+1"),
-        *('=INDIRECT("F"&12)', "=SUM(A1:A2)"),
-    ]
-    result, remarks = calculated(workbook(formulas, "Bob's sums"))
-    assert column(result) == [None, None, None, None, 3]
-    assert "Bob's sums!F10: the function NONESUCH cannot be calculated" in remarks
-
-
-@pytest.mark.parametrize(
-    ("text", "formula", "value"),
-    [
-        ("EMILE", "=LOWER(F10)", "emile"),
-        ("apple", '=SEARCH("P?E",F10)', 3),
-        ("ÉMILE", "=LOWER(F10)", None),
-        ("ÉMILE", '=ISNUMBER(SEARCH("é",F10))', None),
-        ("none", "=SUMPRODUCT(F10:F11,A1:A2)", 10),
-        ("15", "=SUMPRODUCT(F10:F11,A1:A2)", None),
-    ],
-)
-def test_a_formula_has_a_value_only_with_data_that_the_engine_gets_right(text, formula, value):
-    assert column(calculated(workbook([text, 5, formula]))[0]) == [text, 5, value]
+    for (formula, text), value in zip(
+        cases.items(), column(calculated(workbook(cases))[0]), strict=True
+    ):
+        expected = None if text == "withheld" else json.loads(text)
+        assert value == pytest.approx(expected, abs=1e-7), formula
 
 
 @pytest.mark.parametrize(
     ("cells", "formula", "value"),
     [
-        # Excel makes 0 of a last step that nearly cancels, and only of that.
         ([], "=1.1+2.2-3.3", 0),
-        ([39795, 13530.9, 11895, 14369.1], "=F10-F11-F12-F13", 0),
-        ([1.1, 2.2, -3.3], "=SUM(F10:F12)", 0),
-        ([1.1, 2.2, 3.3], "=(F10+F11)-(F12)", 0),
-        ([], "=115-113.2-1.8", 115 - 113.2 - 1.8),
-        ([], "=(1.1+2.2-3.3)", 1.1 + 2.2 - 3.3),
-        ([], "=3E-20-1E-20", 3e-20 - 1e-20),
+        ([], "=0^0", "#NUM!"),
         (["=1.1+2.2-3.3"], '=IF(F10=0,"OK","CHECK")', "OK"),
-        (["=1.1+2.2-3.3"], "=1/F10", "#DIV/0!"),
-        (["=1.1+2.2-3.3", 5], '=COUNTIF(F10:F11,">0")', 1),
-        # Criteria, and comparisons of a range
-        (["=0.1+0.2", 1], "=COUNTIF(F10:F11,0.3)", None),
-        ([0.3, "=0.1+0.2"], "=COUNTIF(F10:F10,F11)", None),
-        (["=0.1+0.2", 1], '=SUMIF(F10:F11,">0.3")', None),
-        (["=0.1+0.7", 1], '=SUMIFS(A1:A2,B1:B2,"a*",F10:F11,">=0.8")', None),
-        (["=0.1+0.2", "<=0.3"], "=COUNTIFS(F10:F10,F11)", None),
-        (["=1/3", 1], '=COUNTIF(F10:F11,">"&F10)', None),
-        (["=0.1+0.2", 1], "=SUMPRODUCT(--(F10:F11>0.3))", None),
-        (["=0.1+0.2", 1], "=SUMPRODUCT(--(0.3<F10:F11))", None),
-        (["4000123412341231", "4000123412341232"], "=COUNTIF(F10:F11,F10)", None),
-        (["4000123412341231", "4000123412341232"], '=COUNTIF(F10:F11,F10&"*")', 1),
-        (["=0.1+0.2", 1], '=COUNTIF(F10:F11,">=0.3")', 2),
-        (["=0.1+0.2", 1], "=SUMPRODUCT(--(0.3<=F10:F11))", 2),
-        (["=1/3", 1], "=COUNTIF(F10:F11,F10)", 1),
-        (["=1/3", 1], '=COUNTIF(F10:F11,">"&AVERAGE(F10:F11))', 1),
-        ([5.5], "=MOD(F10,1.1)", None),
-        ([5.5], "=MOD(F10,2)", 1.5),
-        # Numbers kept as text
-        (["007", "7"], '=COUNTIF(F10:F11,"7")', None),
-        (["007", 7], "=SUMIF(F10:F11,F10,A1:A2)", 3),
-        (["7", 7], '=COUNTIF(F10:F11,"<>7")', None),
-        (["007", "008"], "=SUMIF(F10:F11,F11,A1:A2)", 2),
-        ([8, 7], '=COUNTIF(F10:F11,"<>7")', 1),
-        # Formats
-        ([5], '=TEXT(F10,"[$€-407]0.00")', None),
-        ([5], '=TEXT(F10,"[>1]""many"";0")', None),
-        ([5], '=TEXT(F10,"_($* 0_)")', None),
-        ([5], '=TEXT(F10,"[$-409]mmm")', "Jan"),
-        # Letters beyond A to Z
-        (["Émile", "Zoe"], "=F10<F11", None),
-        (["Émile", "émile"], "=F10=F11", None),
-        (["Émile", "émile"], '=SUMPRODUCT(--(F10:F11="émile"))', None),
-        (["Émile", "Zoe"], '=SUMPRODUCT(--(F10:F11<"m"))', None),
-        (["Émile", "Zoe"], '=COUNTIF(F10:F11,"<m")', None),
-        (["Ada", "Émile", "Zoe"], '=MATCH("Fred",F10:F12)', None),
-        (["Émile", "émile"], '=COUNTIF(F10:F11,"émile")', 2),
-        (["Émile", "émile"], '=F10="Émile"', True),
-        (["Émile", "Ada", "Zoe"], "=F11<F12", True),
-        (["Émile", "2026-03-01"], '=F11>="2026-01-01"', True),
-        (["Émile", 7], '=COUNTIF(F10:F11,">5")', 1),
+        (["ÉMILE"], "=LOWER(F10)", "émile"),
+        (["x", "x", 10, "=1/0"], '=SUMIF(F10:F11,"x",F12:F13)', "#DIV/0!"),
+        ([], "=TODAY()+HOUR(NOW())/100", 46090.18),
+        (["=RANDBETWEEN(3,4)", "=RAND()"], "=AND(OR(F10=3,F10=4),F11<1)", True),
+        (["2026-02-03"], "=DATEVALUE(F10)", 46056),
+        (["3/2/2026"], "=DATEVALUE(F10)", None),
+        ([], '=LEN("a"&CHAR(1))', 2),
+        ([], '=SUM(INDIRECT("A1:A"&A2))', 3),
     ],
 )
-def test_data_at_the_engines_edges_gives_excels_value_or_none(cells, formula, value):
+async def test_data_at_the_edges_gives_excels_value_or_none(calculated, cells, formula, value):
     result, remarks = calculated(workbook([*cells, formula]))
     assert column(result)[-1] == value
     assert column(result, data_only=False) == [*cells, formula]
-    assert (f"No value is stored for Sheet!F{10 + len(cells)}" in remarks) == (value is None)
-
-
-async def test_an_ordinary_ledger_has_every_value_and_a_doubted_count_is_named(server):
-    ledger = """
-import datetime as dt, random, openpyxl
-book, draw = openpyxl.Workbook(), random.Random(1)
-for n in range(1, 301):
-    day, net = dt.date(2026, 1, 1) + dt.timedelta(n), draw.randrange(100, 90000) / 100
-    book.active.append([
-        day, draw.choice(["Zürich", "Évian", "Genève", "Orléans"]), net, f"=C{n}*0.2",
-        f"=C{n}+D{n}", f"=E{n}-SUM(D{n},C{n})", f'=IF(B{n}="Évian",E{n},0)', f"=E{n}*5/6-C{n}"])
-for n, formula in enumerate([
-    '=SUMIFS(E1:E300,A1:A300,">="&DATE(2026,2,1),B1:B300,"Zürich")', '=COUNTIF(E1:E300,">=500")',
-    '=COUNTIF(E1:E300,">"&AVERAGE(E1:E300))', '=SUMPRODUCT((B1:B300="Évian")*(C1:C300>99.5))',
-    '=COUNTIF(F1:F300,"<>0")', '=IF(SUM(H1:H300)=0,"OK","CHECK")'], 1):
-    book.active.cell(n, 10, formula)
-book.save("ledger.xlsx")
-sheet = openpyxl.load_workbook("ledger.xlsx", data_only=True).active
-print(sum(cell.value is not None for row in sheet for cell in row), sheet["J6"].value)
-"""
-    answer = await server.python(ledger)
-    assert answer.text.startswith("stdout:\n2406 OK\n")
-    assert "notes" not in answer.text
-    doubted = await server.python(ledger.replace('">=500"', '">"&E2*(1+2E-15)'))
-    assert "ledger.xlsx: No value is stored for Sheet!J2: its result depends on" in doubted.text
-
-
-def test_shared_and_array_formulas_are_calculated():
-    # In the third row, the comparison turns on a rounding error.
-    formulas = [
-        "=IF(A1*0.1=0.3,0,A1*2)",
-        "=0+0",
-        "=0+0",
-        ArrayFormula("F13", "=MAX(IF(A1:A5<4,D1:D5))"),
-    ]
-    source, file = io.BytesIO(workbook(formulas)), io.BytesIO()
-    with zipfile.ZipFile(source) as plain, zipfile.ZipFile(file, "w") as shared:
-        for name in plain.namelist():
-            part = plain.read(name).replace(b"<f>0+0</f>", b'<f t="shared" si="0"/>')
-            shared.writestr(name, part.replace(b"<f>", b'<f t="shared" ref="F10:F12" si="0">'))
-    assert column(calculated(file.getvalue())[0]) == [2, 4, None, 30]
-
-
-def test_sums_that_cancel_are_zero_in_shared_and_array_formulas():
-    formulas = ["=A1*0.1+0.2-0.3", "=0+0", ArrayFormula("F12", "=SUM(A1:A2*0.1)-0.3")]
-    source, file = io.BytesIO(workbook(formulas)), io.BytesIO()
-    with zipfile.ZipFile(source) as plain, zipfile.ZipFile(file, "w") as shared:
-        for name in plain.namelist():
-            part = plain.read(name).replace(b"<f>0+0</f>", b'<f t="shared" si="0"/>')
-            shared.writestr(name, part.replace(b"<f>", b'<f t="shared" ref="F10:F11" si="0">'))
-    result, _ = calculated(file.getvalue())
-    assert column(result) == [0, pytest.approx(0.1), 0]
-    assert b"LET" not in zipfile.ZipFile(io.BytesIO(result)).read("xl/worksheets/sheet1.xml")
-
-
-def test_a_lookup_over_gaps_gives_the_last_match_or_no_value():
-    draw, book, cases = random.Random(1), openpyxl.Workbook(), {}
-    data = book.create_sheet("Data")
-    for row in range(1, 61):
-        keys = [draw.choice([None, "text", n, n]) for n in range(1, draw.randint(3, 12))]
-        for place, key in enumerate(keys, 1):
-            data.cell(row, place, key)
-            data.cell(61, place, place)
-        end, sought = data.cell(row, len(keys)).column_letter, draw.randint(1, 12)
-        cells, places = f"Data!A{row}:{end}{row}", f"Data!A61:{end}61"
-        filled = [(place, key) for place, key in enumerate(keys, 1) if key]
-        for arguments, matches in (
-            (f'2,1/({cells}<>"")', [place for place, _ in filled]),
-            (f'"zzz",{cells}', [place for place, key in filled if key == "text"]),
-            (f"{sought},{cells}", [place for place, key in filled if key == place <= sought]),
-        ):
-            cases[f"=LOOKUP({arguments},{places})"] = matches[-1] if matches else "#N/A"
-    for row, formula in enumerate(cases, 10):
-        book.active.cell(row, 6, formula)
-    book.save(file := io.BytesIO())
-    values = zip(cases, column(calculated(file.getvalue())[0]), strict=True)
-    stored = {formula: value for formula, value in values if value is not None}
-    assert stored == {formula: cases[formula] for formula in stored}
-    assert len(stored) > len(cases) / 3
+    assert ("No value is stored" in remarks) == (value is None)
 
 
 @pytest.mark.parametrize(
-    ("formula", "value"),
+    ("typed", "stored", "value"),
     [
-        ('=_xlfn.XLOOKUP(2.5,A1:A5,B1:B5,"none",-1)', "pear"),
-        ('=_xlfn.XLOOKUP(99,A1:A5,B1:B5,"none",1)', "none"),
-        ('=_xlfn.XLOOKUP("plum",B1:B5,A1:A5,"none",FALSE)', "none"),
-        ("=_xlfn.XMATCH(2.5,A1:A9,1)", 3),
+        ("xlookup(2,A1:A5,B1:B5)", "<f>_xlfn.XLOOKUP(2,A1:A5,B1:B5)</f>", "pear"),
+        ("LET(x,A2,x*x)", "<f>_xlfn.LET(_xlpm.x,A2,_xlpm.x*_xlpm.x)</f>", 4),
+        ('"IFS(A1)"&IFS(A1=1,2)', '<f>"IFS(A1)"&amp;_xlfn.IFS(A1=1,2)</f>', "IFS(A1)2"),
+        ("MAX(IF(A1:A5=2,D1:D5))", '<f t="array" ref="F10">MAX(IF(A1:A5=2,D1:D5))</f>', 20),
+        ("SUMPRODUCT(IF(A1:A2=2,7))", '<f t="array" ref="F10">SUMPRODUCT(IF(A1:A2=2,7))</f>', 7),
+        ("SORT(A1:A3,1,-1)", '<f t="array" ref="F10:F12">_xlfn._xlws.SORT(A1:A3,1,-1)</f>', 3),
+        ("SUMPRODUCT((A1:A5=2)*D1:D5)", "<f>SUMPRODUCT((A1:A5=2)*D1:D5)</f>", 20),
+        ("INDEX(A:A,MATCH(20,D:D,0))", "<f>INDEX(A:A,MATCH(20,D:D,0))</f>", 2),
+        ("INDEX(A1:B2,0,1)", '<f t="array" ref="F10:F11">INDEX(A1:B2,0,1)</f>', 1),
+        ("sum('Sheet'!a1:a2)", "<f>sum('Sheet'!a1:a2)</f>", 3),
     ],
 )
-def test_the_nearest_match_is_stored_when_the_keys_are_in_order(formula, value):
-    assert column(calculated(workbook([formula]))[0]) == [value]
-
-
-@pytest.mark.parametrize(
-    ("others", "count"),
-    [
-        ([], 2000),
-        ([1, 1, None, "Émile", "user1@example.com"], 2002),
-        (["USER1@example.com"], None),
-        (["Émile", "émile"], None),
-    ],
-)
-def test_distinct_values_are_counted_unless_two_differ_only_in_case(others, count):
-    cells = [*others, *(f"user{n}@example.com" for n in range(2000))]
-    formula = f"=COUNTA(_xlfn.UNIQUE(F10:F{9 + len(cells)}))"
-    assert column(calculated(workbook([*cells, formula]))[0])[-1] == count
-
-
-def test_a_doubt_counts_only_in_the_branch_that_is_taken():
-    # The deepest has a probe that the engine cannot parse.
-    formulas = [
-        "=" + "IF(A5=0,0," * depth + f"CEILING(5,{step})" + ")" * depth
-        for depth, step in ((20, "A2"), (40, "A9"))
-    ]
-    formulas += ['=IF(A9="","-",CEILING(5,A9))', '=IF(A9<>"",VLOOKUP(A9,A1:B5,2),"-")']
-    formulas += ["=IF(A1,CEILING(5,A9),0)", "=IF(0.1+0.2=0.3,1,2)"]
-    formulas += [ArrayFormula("F16", "=SUM(IF(A1:A5>2,CEILING(-2.5,-1),0))")]
-    assert column(calculated(workbook(formulas))[0]) == [6, None, "-", "-", None, None, None]
-
-
-def test_names_and_tables_are_followed():
-    book = openpyxl.Workbook()
-    book.active.title = "Q1"
-    for row in ["Qty", "Tax"], *[[n, "=IF(Sales[[#This Row],[Qty]]>1,Rate,0)"] for n in (1, 2)]:
-        book.active.append(row)
-    book.active.add_table(Table(displayName="Sales", ref="A1:B3"))
-    book.defined_names["Rate"] = DefinedName("Rate", attr_text="'Q1'!$A$3")
-    book.active["F10"] = "=IF(SUM(Sales[Tax])='Q1'!A3,SUM(Sales[Qty]),0)"
-    book.save(file := io.BytesIO())
-    result, remarks = calculated(file.getvalue())
-    assert (remarks, column(result)) == ("", [3])
-
-
-def test_a_table_on_another_sheet_is_probed_as_its_cells_would_be():
-    cases = {
-        '=SUMIF(Sales[Key],"b",Data!B2)': 0.2,
-        '=SUMIF(Data!A2:A3,"b",Sales[Net])': 0.2,
-        '=SUMIFS(Data!B2:B9,Sales[Key],"b")': None,
-        "=IF(SUM(Sales[Net])=0.3,1,2)": None,
-        "=COUNTA(Sales[#All])&COUNTA(Sales[])&COUNTA(Sales[[#Data],[Key]:[Net]])": "844",
-        "=Sales[[#Headers],[Net]]&Sales[[#Totals],[Net]]": "Net9",
-        "=COUNT(Sales[[#Headers],[#Data]])&COUNT(Sales[[#Data],[#Totals],[ Net ]])": "23",
-        '=VLOOKUP("b",sales,2,FALSE)&" Sales"': "0.2 Sales",
-        '="Total\nSales, FY26:FY25 "&COUNT(Sales[Net])&" units"': "Total\nSales, FY26:FY25 2 units",
-        "=IF(SUM(Sales)=0.3,1,2)": None,
-        "=IF(SUM(Sales[[#Headers],[#Data]])=0.3,1,2)": None,
-        "=SUM(Sales[[#Headers],[Net]]:B4)": None,  # Excel gives #VALUE! for ends on two sheets.
-        "=SUM(A1:Sales[[#Totals],[Net]])": None,
-        "=IFERROR(SUM(Sales[Gross]),0)": None,
-        "=IFERROR(SUM(Costs[Net]),0)": None,
-    }
-    book = openpyxl.load_workbook(io.BytesIO(workbook(cases)))
-    data = book.create_sheet("Data")
-    for row in ["Key", "Net"], ["a", 0.1], ["b", 0.2], ["b", 9]:
-        data.append(row)
-    data.add_table(Table(displayName="Sales", ref="A1:B4", totalsRowCount=1))
-    book.save(file := io.BytesIO())
-    result, _ = calculated(file.getvalue())
-    assert column(result) == list(cases.values())
-    assert column(result, data_only=False) == list(cases)
-
-
-@pytest.mark.parametrize(("middle", "total"), [("=F11*2", 10), ('=VALUE("6")', None)])
-@pytest.mark.parametrize("top", ["Sales[[#Headers],[Qty]]", "INDEX(Sales[Qty],1)", "$A$2"])
-def test_a_running_total_in_a_table_follows_the_cells_between_its_ends(top, middle, total):
-    book = openpyxl.Workbook()
-    running = f"=SUM({top}:Sales[[#This Row],[Qty]])"
-    for row in ["Qty", "So far"], [1, running], [middle, running], [3, running]:
-        book.active.append(row)
-    book.active.add_table(Table(displayName="Sales", ref="A1:B4"))
-    book.active["F10"], book.active["F11"] = "=B4", "=1+2"
-    book.save(file := io.BytesIO())
-    assert column(calculated(file.getvalue())[0]) == [total, 3]
-
-
-@pytest.mark.parametrize(
-    ("name", "formula", "value"),
-    [
-        ("Sales", "=SUM(Sales)+Sales!A2", 0.4),
-        ("Sales", "=IF(SUM(A1:Sales[[#All],[Net]])=0.3,1,2)", None),
-        ("Sales", "=SUM(Other!Sales[Net])", None),
-        ("Sales", "=SUM(Other!Sales)", None),
-        ("Sum", "=SUM(Sum)", 0.3),
-        ("A", "=COUNT(A:A)+$A$2+A$3+COUNT(A)", 4.3),
-        ("FY20260101", "=IF(SUM(FY20260101)=0.3,1,2)", None),
-    ],
-)
-def test_a_tables_name_is_told_from_sheets_functions_and_columns(name, formula, value):
-    book = openpyxl.Workbook()
-    book.active.title = "Sales"
-    book.create_sheet("Other")
-    for row in ["Net"], [0.1], [0.2]:
-        book.active.append(row)
-    book.active.add_table(Table(displayName=name, ref="A1:A3"))
-    book.active["F10"], book.active["F11"] = formula, "=1+1"
-    book.save(file := io.BytesIO())
-    assert column(calculated(file.getvalue())[0]) == [pytest.approx(value), 2]
-
-
-@pytest.mark.parametrize(
-    ("cells", "total"),
-    [
-        ("'Bob''s'!B2:'Bob''s'!B4", 10),
-        ("B2 : b4", 10),
-        ("B4:B2", 10),
-        ("C$2:$B4", 10),
-        ("B2:INDEX(B:B,4)", 10),
-        ("B2:INDEX(B3:B4,2)", 10),
-        ("B2:OFFSET(B2,2,0)", 10),
-        ("INDEX(Amounts,1):INDEX(Amounts,3)", 10),
-        ("B2:INDEX(C:C,4)", None),
-        ("INDEX(B1:B2,2):B4", None),
-        ("B2:CHOOSE(1,B4,B5)", None),
-        ("B2:_xlfn.XLOOKUP(3,B2:B4,B2:B4)", None),
-        ("B2:B2:B4", None),
-        ("B2:(B4)", None),
-    ],
-)
-async def test_a_range_joined_from_two_ends_never_misses_the_cells_between(server, cells, total):
-    reply = await server.python(f"""
-import openpyxl
-from openpyxl.workbook.defined_name import DefinedName
-for middle in "=G1*2", '=VALUE("6")':
-    sheet = (book := openpyxl.Workbook()).active
-    sheet.title = "Bob's"
-    book.defined_names["Amounts"] = DefinedName("Amounts", attr_text="'Bob''s'!$B$2:$B$4")
-    sheet["A1"], sheet["A9"] = {f"=SUM({cells})"!r}, '="B4:B2"'
-    sheet["B2"], sheet["B3"], sheet["B4"], sheet["G1"], sheet["G2"] = 1, middle, 3, "=G2+1", "=1+1"
-    book.save("/tmp/a.xlsx")
-    sheet = openpyxl.load_workbook("/tmp/a.xlsx", data_only=True).active
-    print(sheet["A1"].value, sheet["A9"].value)""")
-    assert reply.text.splitlines()[1:3] == [f"{total} B4:B2", "None B4:B2"]
-    assert ("a range with such ends" in reply.text) == (total is None)
-
-
-@pytest.mark.parametrize("doubted", ['=VALUE("5")', "=IF(0.1+0.2=0.3,1,2)"])
-def test_doubt_spreads_through_names_and_tables_and_no_further(doubted):
-    book = openpyxl.Workbook()
-    book.active.title, sheet = "Bob's", "'Bob''s'"
-    copy = "=COUNT(Sales[[#This Row],[Net '#]])"
-    for row in ["Qty", "Net #", "Copy"], [1, doubted, copy], [2, 3, copy]:
-        book.active.append(row)
-    book.active.add_table(Table(displayName="Sales", ref="A1:C3"))
-    names = {"One": f"{sheet}!$B$2", "Many": f"{sheet}!$B$2:$B$3", "Twice": "One*2"}
-    names |= {"Sound": f"{sheet}!$A$3"}
-    for name, text in names.items():
-        book.defined_names[name] = DefinedName(name, attr_text=text)
-    reached = ["Sales[Net '#]", "Sales[Copy]", "Sales[[Qty]:[Copy]]", "Sales[#All]", "sales"]
-    reached += ["one", "Many", "Twice", "C2"]
-    formulas = [f"=COUNT({cells})" for cells in (*reached, "Sales[Qty]", "Sound", "C3")]
-    for row, formula in enumerate(formulas, 10):
-        book.active.cell(row, 6, formula)
-    book.save(file := io.BytesIO())
-    result, _ = calculated(file.getvalue())
-    assert column(result) == [None] * len(reached) + [2, 1, 1]
-    assert column(result, data_only=False) == formulas
-
-
-@pytest.mark.parametrize(
-    ("formula", "value"),
-    [
-        ('=SUMIF(A1:A3,">0",B1)', 12),
-        ('=sumif($A$1:$A$3, ">0", Sheet!$B$1:$B$2)', 12),
-        ('=LEN("€€")+SUMIF(A1:A3,SUMIF(A1:A3,1,A1)+2,B1:D1)', 11),
-        ('=AVERAGEIF(A:A,">0",B1)', 4),
-        ('=SUMIF(A:A,">0",B:B)', 12),
-        ('=SUMIF(A1:B1,">0",A3)', 12),
-        ('=SUMIF(A1:A3,">0",B:B)', 12),
-        ('=SUMIF(Keys,">0",B1:B3)', 12),
-        ('=SUMIF(Keys,">0",B1)', None),
-        ('=SUMIF(A1:A3,">0",IF(TRUE,B1,B2))', None),
-        ('=SUMIFS(B1:B2,A1:A3,">0")', None),  # Excel gives #VALUE!.
-        ('=COUNTIFS(A1:A2,">0",B1:B3,">0")', None),
-        ("=LOOKUP(3,A1:A3,B1:B2)", None),
-    ],
-)
-async def test_a_short_sum_range_waits_for_all_its_cells_and_shares_their_doubt(
-    server, formula, value
+async def test_what_the_code_wrote_is_repaired_and_the_users_own_is_not(
+    calculated, typed, stored, value
 ):
-    reply = await server.python(f"""
-import io, openpyxl
-from openpyxl.workbook.defined_name import DefinedName
-for last in "=C3-1", '=VALUE("9")':
+    result, _ = calculated(data := workbook([f"={typed}"]))
+    assert (stored in part(result), column(result)[0]) == (True, value)
+    assert column(calculated(data, is_users=True)[0], data_only=False) == [f"={typed}"]
+
+
+async def test_a_users_formula_means_what_excel_takes_it_to_mean(calculated):
+    formulas = ["=XLOOKUP(2,A1:A5,B1:B5)", "=MAX(A1:A5*2)", '=LOOKUP(2,1/(B1:B5="apple"),A1:A5)']
+    result, remarks = calculated(workbook(formulas), is_users=True)
+    assert column(result)[0] is None
+    assert column(result)[1] in ("#VALUE!", None)
+    assert column(result)[2] == 3
+    assert "Sheet!F10: it is not spelled as Excel needs" in remarks
+
+
+async def test_an_array_spills_and_other_cells_can_use_it(calculated):
+    book = openpyxl.load_workbook(io.BytesIO(workbook(["=SUM(H9#)", "=I12"])))
+    book.active["H9"], book.active["J11"] = "=SEQUENCE(4,2)", "beside"
+    result, remarks = calculated(saved(book))
+    rows = openpyxl.load_workbook(io.BytesIO(result), data_only=True, read_only=True).active
+    assert [row[5:] for row in rows.iter_rows(min_row=9, values_only=True)] == [
+        (None, None, 1, 2, None),
+        (36, None, 3, 4, None),
+        (8, None, 5, 6, "beside"),
+        (None, None, 7, 8, None),
+    ]
+    assert (remarks, 'cm="1"' in part(result)) == ("", True)
+    assert "/xl/metadata.xml" in part(result, "[Content_Types].xml")
+    assert calculated(result, is_users=True) == (None, "")
+
+
+async def test_a_blocked_array_is_named_and_overwrites_nothing(calculated):
+    result, remarks = calculated(workbook(["=SEQUENCE(2)", "mine"]))
+    assert (column(result), remarks) == (["#VALUE!", "mine"], "#SPILL! in Sheet!F10.")
+
+
+async def test_a_range_formula_that_is_filled_down_takes_each_rows_own_cells(calculated):
     book = openpyxl.Workbook()
-    for row in [1, 1, None, None, {formula!r}], [2, 2], [3, last, "=D3*2", "=2+3"]:
-        book.active.append(row)
-    book.defined_names["Keys"] = DefinedName("Keys", attr_text="Sheet!$A$1:$A$3")
-    book.save(file := io.BytesIO())
-    print(openpyxl.load_workbook(file, data_only=True).active["E1"].value)""")
-    assert reply.text.startswith(f"stdout:\n{value}\nNone\n")
-    assert ("Sheet!E1: its ranges differ in size" in reply.text) == (value is None)
+    for number in 1, 2, 3:
+        book.active.append([number, "=A:A*2"])
+    result, _ = calculated(saved(book))
+    assert re.findall("</f><v>(.)</v>", part(result)) == ["2", "4", "6"]
+
+
+async def test_shared_formulas_are_calculated(calculated):
+    def share(xml):
+        xml = xml.replace("<f>0+0</f>", '<f t="shared" si="0"/>')
+        return xml.replace("<f>", '<f t="shared" ref="F10:F12" si="0">')
+
+    data = with_part(workbook(['=SUM(A$1:A1)&"A1"', "=0+0", "=0+0"]), share)
+    assert column(calculated(data)[0]) == ["1A1", "3A1", "6A1"]
+
+
+async def test_a_circular_reference_has_values_only_where_it_is_iterated(calculated):
+    data = workbook([1000, "=0.08*AVERAGE(F10,F12)", "=F10+F11-300", "=F12*2", "=F10*2", "=F15+1"])
+    result, remarks = calculated(data)
+    assert column(result) == [1000, None, None, None, 2000, None]
+    assert "circular reference" in remarks
+    (book := openpyxl.load_workbook(io.BytesIO(data))).calculation.iterate = True
+    interest = 68 / 0.96
+    expected = [1000, interest, 700 + interest, 1400 + 2 * interest, 2000, None]
+    assert column(calculated(saved(book))[0]) == pytest.approx(expected)
+
+
+async def test_subtotals_leave_out_the_rows_that_excel_does(calculated):
+    book = openpyxl.load_workbook(
+        io.BytesIO(workbook(["=SUBTOTAL(9,A2:A3)", "=SUBTOTAL(109,A2:A3)"]))
+    )
+    book.active.row_dimensions[2].hidden = True
+    assert column(calculated(saved(book))[0]) == [5, 3]
+    book.active.auto_filter.ref = "A1:D5"
+    book.active.auto_filter.add_filter_column(0, ["3"])
+    assert column(calculated(saved(book))[0]) == [3, 3]
+
+
+@pytest.mark.parametrize(
+    ("reader", "is_reached"),
+    [
+        ("IFERROR(H3,0)", True),
+        ("COUNT(H:H)", True),
+        ("COUNT(3:3)", True),
+        ("COUNT('Bob''s:Last'!H3)", True),
+        ("COUNT(G1:INDEX(I:I,5))", True),
+        ('SUMIF(A1:A3,"x",H1)', True),
+        ("COUNT(Twice)", True),
+        ("COUNT(Sales[Net '#])", True),
+        ('COUNT(INDIRECT("H"&3))', True),
+        ("COUNT(OFFSET(G1,1,1,2))", True),
+        ("COUNT(H4:H9,G3,Last!H3)", False),
+        ("COUNT(Sales[Qty])", False),
+        ('COUNT(INDIRECT("H"&2))', False),
+        ("COUNT(OFFSET(G1,1,1))", False),
+    ],
+)
+async def test_doubt_spreads_to_dependants_and_no_further(calculated, reader, is_reached):
+    book = openpyxl.load_workbook(io.BytesIO(workbook([f"={reader}", "=COUNT(F10)"], "Bob's")))
+    book.create_sheet("Last")
+    cells = {"G1": "Qty", "H1": "Net #", "G2": 1, "H2": 2, "G3": 3, "H3": "=IFERROR(NONESUCH(),0)"}
+    for at, content in cells.items():
+        book.active[at] = content
+    book.active.add_table(Table(displayName="Sales", ref="G1:H3"))
+    for name, text in {"One": "'Bob''s'!$H$3", "Twice": "One*2"}.items():
+        book.defined_names[name] = DefinedName(name, attr_text=text)
+    result, remarks = calculated(saved(book))
+    assert [value is None for value in column(result)] == [is_reached] * 2
+    assert "No value is stored for Bob's!H3: the function NONESUCH" in remarks
+
+
+async def test_an_odd_table_name_or_result_costs_only_its_own_cell(calculated):
+    formulas = ["=SUM(Held)", "=SUM(Sales[Gross])", "=Broken", '="a"&CHAR(1)', "=SUM(A1;A2)", "=A2"]
+    book = openpyxl.load_workbook(io.BytesIO(workbook([*formulas, '=SUM(INDIRECT("Sales[Qty]"))'])))
+    book.active["H1"], book.active["H2"] = "Qty", 7
+    book.active.add_table(Table(displayName="Sales", ref="H1:H2"))
+    for name, text in {"Held": "Sales[Qty]", "Broken": "SUM(("}.items():
+        book.defined_names[name] = DefinedName(name, attr_text=text)
+    assert column(calculated(saved(book))[0]) == [7, None, None, "a_x0001_", None, 2, None]
+
+
+async def test_the_counts_in_a_note_are_true_however_many_reasons_there_are(calculated):
+    unknown = [f"=NONESUCH_{letter}()" for letter in "ABCDEFGHI"]
+    _, remarks = calculated(workbook([*unknown, "=F10+1", "=1+1"]))
+    assert remarks.startswith("10 of its 11 formulas have no value, 1 of them only through")
+    assert remarks.endswith("Sheet!F16 and 2 more, for other reasons.")
 
 
 @pytest.mark.parametrize(
     ("formula", "remark"),
     [
         ("=1/A9", "#DIV/0! in Sheet!F10"),
+        ("=B1+1", "#VALUE! in Sheet!F10"),
         ("=Nowhere!A1", "#REF! in Sheet!F10"),
-        ("=B1+1", "Sheet!F10: it gives #VALUE!"),
         ("=SUM(A1;A2)", "Sheet!F10: it is not a valid formula"),
-        ("=XLOOKUP(1,A1:A5,B1:B5)", "spells it _xlfn.XLOOKUP"),
-        ("=A1:A3*2", "as an array formula"),
-        ("=Sales[@Qty]*2", "write Table[[#This Row],[Name]]"),
+        ("=ROUND(A1)", "Sheet!F10: ROUND has the wrong number of arguments"),
+        ("=Sales[@Qty]*2", "Sheet!F10: its table, column or row was not found"),
         ("=[rates.xlsx]Q1!A1", "Sheet!F10: it refers to another workbook"),
         ("=SUM('C:/x/[old rates.xlsx]Q 1'!A1:A2)", "Sheet!F10: it refers to another workbook"),
-        ("=[1]Rates!$A$1*2", "Sheet!F10: it refers to another workbook"),
-        ("=F10+1", "Sheet!F10 is part of a circular reference"),
+        ('=IFERROR(WEBSERVICE("x"),0)', "Sheet!F10: the function WEBSERVICE cannot"),
+        ("=IFERROR(F10+1,0)", "Sheet!F10: it is part of a circular reference"),
     ],
 )
-def test_a_faulty_formula_is_named(formula, remark):
+async def test_a_faulty_formula_is_named(calculated, formula, remark):
     assert remark in calculated(workbook([formula]))[1]
 
 
-def test_a_workbook_that_takes_too_long_is_left_as_it_is():
-    slow = [f"=SUMPRODUCT((G$1:G$900000>{n})*1)" for n in range(3000)]
-    result, remarks = calculated(workbook(slow), seconds=1.5)
-    assert result is None
-    assert "not enough time" in remarks
+async def test_a_value_that_one_engine_gives_is_withheld_or_called_unchecked(
+    calculated, monkeypatch
+):
+    data = workbook(["=ROWS(GROUPBY(B1:B5,A1:A5,SUM))"])  # Only Formulon has this function.
+    result, remarks = calculated(data)
+    assert (column(result), "no two of the formula engines agree" in remarks) == ([None], True)
+    monkeypatch.setattr(calculation, "CHECKERS", ("not_installed",))
+    result, remarks = calculated(data)
+    assert (column(result), "unchecked" in remarks) == ([5], True)
 
 
-@pytest.mark.parametrize("data", [b"", b"not a zip", workbook([])])
-def test_what_has_no_formulas_is_left_alone(data):
+async def test_shortening_a_lookup_never_changes_its_value(calculated, monkeypatch):
+    draw, book = random.Random(1), openpyxl.Workbook()
+    keys = [1, 2.5, "1", "a", "A", "a ", "é", "e", "a*", "ab", True, None, *range(3, 60)]
+    for row in range(1, 151):
+        book.active.append([draw.choice(keys), row, draw.choice([*keys, "absent"])])
+        book.active.cell(row + 9, 6).value = draw.choice(
+            [
+                f"=VLOOKUP(C{row},$A$1:$B$150,2,FALSE)",
+                f"=INDEX(B:B,MATCH(C{row},Sheet!A:A,0))",
+                f'=XLOOKUP(C{row},A2:A150,B1:B149,"none")',
+            ]
+        )
+        book.active._current_row = row
+    shortened = column(calculated(data := saved(book))[0])
+    monkeypatch.setattr(lookups, "_FEWEST_ROWS", 10**7)
+    pairs = [
+        pair
+        for pair in zip(shortened, column(calculated(data)[0]), strict=True)
+        if None not in pair
+    ]
+    assert len(pairs) > 135
+    assert [ours for ours, _ in pairs] == [whole for _, whole in pairs]
+
+
+async def test_a_chart_gets_its_cells_values(calculated):
+    book = openpyxl.Workbook()
+    for row in ["Fruit", "Sold"], ["fig", "=2*3"], ["pear", None], ["plum", 0.5]:
+        book.active.append(row)
+    book.active["B2"].number_format = "0%"
+    chart = BarChart()
+    chart.add_data(Reference(book.active, 2, 1, 2, 4), titles_from_data=True)
+    chart.set_categories(Reference(book.active, 1, 2, 1, 4))
+    book.active.add_chart(chart)
+    for first, value in ("=2*3", 6), (8, 8):  # with and without a formula
+        book.active["B2"] = first
+        result, _ = calculated(saved(book))
+        [series] = openpyxl.load_workbook(io.BytesIO(result)).active._charts[0].series
+        numbers = series.val.numRef.numCache
+        assert [(point.idx, point.v) for point in numbers.pt] == [(0, value), (2, 0.5)]
+        assert (numbers.formatCode, series.tx.strRef.strCache.pt[0].v) == ("0%", "Sold")
+        assert [point.v for point in series.cat.strRef.strCache.pt] == ["fig", "pear", "plum"]
+
+
+@pytest.mark.parametrize("data", [b"", b"not a zip", workbook([])], ids=["empty", "text", "plain"])
+async def test_what_has_no_formulas_is_left_alone(calculated, data):
     assert calculated(data) == (None, "")
+
+
+async def test_a_workbook_that_takes_too_long_is_stopped_and_keeps_no_placeholder(run, delivered):
+    code = """
+import xlsxwriter
+with xlsxwriter.Workbook("a.xlsx") as book:
+    slow = [f"=SUMPRODUCT(--(ROW(G$1:G$900000)>{n}))" for n in range(2000)]
+    book.add_worksheet().write_column("F10", slow)"""
+    execution = await run(code, timeout_s=5)
+    assert "not enough time" in execution.notes[0]
+    assert set(column(delivered(execution)["a.xlsx"].read_bytes())) == {None}
+    assert (
+        await run(SAVE + "book.save('a.xlsx'); pd.read_excel('a.xlsx').b[0]")
+    ).result == "np.int64(42)"
+
+
+async def test_only_the_codes_formulas_are_repaired_in_a_users_workbook(run, folder, delivered):
+    (folder / "theirs.xlsx").write_bytes(workbook(["=IFS(A1=1,5)", "=MAX(A1:A5*2)"]))
+    await run(
+        "import openpyxl; book = openpyxl.load_workbook('/mnt/files/theirs.xlsx')", session="u"
+    )
+    execution = await run("book.active['F12'] = '=IFS(A1=1,6)'; book.save('a.xlsx')", session="u")
+    formulas = column(delivered(execution)["a.xlsx"].read_bytes(), data_only=False)
+    assert formulas == ["=IFS(A1=1,5)", "=MAX(A1:A5*2)", "=_xlfn.IFS(A1=1,6)"]
+    assert execution.notes[-1].startswith("a.xlsx: Added what Excel needs")
+    assert "[#This Row]) to Sheet!F12." in execution.notes[-1]
+
+
+async def test_an_array_still_spills_after_openpyxl_has_loaded_and_saved_it(run, delivered):
+    first = "book.active['F10'], book.active['G1'] = '=SEQUENCE(G1)', 3; book.save('a.xlsx')"
+    await run(SAVE + first, session="s")
+    again = "book = openpyxl.load_workbook('a.xlsx'); book.active['G1'] = 2; book.save('a.xlsx')"
+    data = delivered(await run(again, session="s"))["a.xlsx"].read_bytes()
+    assert (column(data), 'ref="F10:F11"' in part(data)) == ([1, 2, None], True)
+
+
+async def test_a_tables_own_row_is_spelled_out(run, delivered):
+    execution = await run("""
+import openpyxl
+from openpyxl.worksheet.table import Table
+book = openpyxl.Workbook()
+for row in ["Qty", "Unit price", "Sum"], [2, 3, "=[@Qty]*Sales[@[Unit price]]"]:
+    book.active.append(row)
+book.active.add_table(Table(displayName="Sales", ref="A1:C2"))
+book.save("a.xlsx")""")
+    spelled = "<f>Sales[[#This Row],[Qty]]*Sales[[#This Row],[Unit price]]</f><v>6</v>"
+    assert spelled in part(delivered(execution)["a.xlsx"].read_bytes())
+
+
+async def test_a_macro_workbook_and_a_sheet_named_in_lower_case_get_values(run):
+    execution = await run(
+        SAVE
+        + """
+book.active.title = "sheet1"; book.save("a.xlsx")
+openpyxl.load_workbook("a.xlsx", keep_vba=True).save("b.xlsm")
+list(pd.read_excel("b.xlsm").b)"""
+    )
+    assert execution.result == "[42, 47]"
 
 
 async def test_a_delivered_workbook_has_values_and_is_otherwise_unchanged(run, delivered):
@@ -494,7 +421,7 @@ shutil.copy("a.xlsx", "original.zip")""")
     with zipfile.ZipFile(files["a.xlsx"]) as ours, zipfile.ZipFile(files["original.zip"]) as theirs:
         assert ours.namelist() == theirs.namelist()
         changed = [name for name in ours.namelist() if ours.read(name) != theirs.read(name)]
-    assert changed == ["xl/worksheets/sheet1.xml"]
+    assert changed == ["xl/worksheets/sheet1.xml", "xl/charts/chart1.xml"]
     assert "NONESUCH" in execution.notes[0]
 
 
@@ -511,25 +438,10 @@ with xlsxwriter.Workbook("a.xlsx") as book:
 for row in list(openpyxl.load_workbook("a.xlsx", data_only=True).active.values)[1:]:
     print(row[0], row[2], row[3], row[7])""")
     lines = ["stdout:", "1 2 [Qty]1 30", "3 12 [Qty]3 56", "4 14 None 86", "", "files written:"]
-    *printed, path = answer.text.splitlines()
+    *printed, path = answer.text.partition("\n\nnotes:")[0].splitlines()
     assert printed == lines
     assert openpyxl.load_workbook(path).active["A4"].value == "=SUBTOTAL(109,[Qty])"
     assert openpyxl.load_workbook(path, data_only=True).active["H4"].value == 86
-
-
-@pytest.mark.parametrize("has_text_box", [False, True])
-async def test_saving_says_when_openpyxl_has_dropped_a_text_box(server, has_text_box):
-    code = f"""
-import openpyxl, xlsxwriter
-with xlsxwriter.Workbook("a.xlsx") as book:
-    sheet, chart = book.add_worksheet(), book.add_chart({{"type": "bar"}})
-    chart.add_series({{"values": "=Sheet1!A1:A2"}}); sheet.insert_chart("C1", chart)
-    if {has_text_box}: sheet.insert_textbox("C20", "Read this first")
-book = openpyxl.load_workbook("a.xlsx")
-"""
-    assert "notes" not in (await server.python(code)).text
-    saved = await server.python(code + "book.save('b.xlsx')")
-    assert ("cannot keep text boxes" in saved.text) == has_text_box
 
 
 async def test_a_workbook_read_back_in_the_same_call_has_its_values(run):

@@ -72,10 +72,10 @@ def _ask_about(
         raise
     remarks: list[str] = []
     if path.lower().endswith(_WORKBOOK_SUFFIXES):
-        from ..workbooks.calculation import workbook_calculate
+        from ..workbooks.finishing import workbook_for_reading
 
         # A workbook that this call wrote would get its values only when the call ends.
-        calculated, remarks = workbook_calculate(machine, content, offset_s)
+        calculated, remarks = workbook_for_reading(machine, content, offset_s)
         content = calculated or content
     return _ask(machine, {**request, "path": path, "remarks": remarks}, content)
 

@@ -46,12 +46,13 @@ _MODULES = {
     "media.graphs": "graph_lay_out",
     "media.held": "hold",
     "media.pdf": "pdf_info pdf_render",
-    "media.pictures": "picture_header picture_frame picture_decode picture_encode tiff_compress",
+    "media.pictures": "picture_header picture_frame picture_decode picture_encode "
+    "heif_in_16_bits tiff_compress",
     "media.typefaces": "font_use",
     "node.text": "decode",
     "node.urls": "url",
     "web": "web",
-    ".workbooks.calculation": "workbook_calculate",
+    ".workbooks.finishing": "workbook_for_reading workbook_saved",
     "node.zones": "find_zone zone_rules",
 }
 CALLS = {name: module for module, names in _MODULES.items() for name in names.split()}

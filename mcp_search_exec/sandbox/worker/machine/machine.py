@@ -6,7 +6,6 @@ import io
 import math
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,7 @@ from ...protocol.messages import Compiler
 from ..files.descriptors import Descriptors
 from ..files.tree import Tree
 from ..files.volume import Volume
-from ..wasm import HostFunction, Instance, LinkedModule, new_engine
+from ..wasm import HostFunction, Instance, LinkedModule, load_module, new_engine
 from .capture import Capture
 from .stops import DeadlineError
 
@@ -28,20 +27,6 @@ AskDocuments = Callable[[dict[str, Any], bytes, float], tuple[dict[str, Any] | N
 # The monotonic clock counts from a fixed date, so that it never runs backwards across a restore.
 _CLOCK_ORIGIN_NS = 1_700_000_000 * 10**9
 _SETUP_OUTPUT_CHARS = 4000
-
-
-class DamagedModuleError(OSError):
-    """wasmtime will not load a compiled module."""
-
-
-def _load(engine: wasmtime.Engine, path: str) -> wasmtime.Module:
-    with suppress(wasmtime.WasmtimeError):
-        return wasmtime.Module.deserialize_file(engine, path)
-    # On a disk mounted `noexec` the file cannot be mapped, so each worker holds a copy.
-    try:
-        return wasmtime.Module.deserialize(engine, Path(path).read_bytes())
-    except wasmtime.WasmtimeError as error:
-        raise DamagedModuleError(str(error)) from error
 
 
 class Runtime:
@@ -62,7 +47,7 @@ class Runtime:
 
     def module(self, name: str) -> LinkedModule:
         if name not in self._linked:
-            compiled = _load(self.engine, self.module_paths[name])
+            compiled = load_module(self.engine, self.module_paths[name])
             self._linked[name] = LinkedModule(self.engine, compiled, self._find_import)
         return self._linked[name]
 
@@ -102,6 +87,8 @@ class Machine(Instance):
         self.deadline = math.inf  # on time.monotonic()
         self.ask_web: Callable[[WebRequests], WebRequests] | None = None
         self.ask_documents: AskDocuments | None = None
+        self.ask_engines: Callable[[bytes, float], bytes] | None = None  # see `workbooks/engines`
+        self.saved_formulas: tuple[set[str], set[str]] = set(), set()  # see `workbook_saved`
         self.ask_installer: Callable[[list[str], dict[str, str]], object] | None = None
 
     def call(self, name: str, *arguments: float) -> Any:

@@ -1,1 +1,1 @@
-"""Gives the formulas of a workbook that code wrote their values."""
+"""Finishes the workbooks that code writes. `finishing` is the way in, and lists the steps."""
