@@ -40,7 +40,7 @@ def test_the_rewrite_survives_deep_nesting(code):
     assert rewrite(code, keep_declarations=True).understood
 
 
-@pytest.mark.parametrize("piece", ["var a = 1\n", "a < -1n;", "async () => 1;", "if (a) {} else\n"])
+@pytest.mark.parametrize("piece", ["var a = 1\n", "/a/v;", "async () => 1;", "if (a) {} else\n"])
 def test_the_rewrite_stops_part_way_at_the_deadline(monkeypatch, piece):
     clock = SimpleNamespace(monotonic=itertools.count().__next__)
     monkeypatch.setattr(deadline, "time", clock)

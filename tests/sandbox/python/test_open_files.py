@@ -89,10 +89,8 @@ async def test_a_database_survives_a_stopped_transaction_and_the_old_connection_
     assert (await run(connect + select, session="db")).result == "[(1,)]"
 
 
-@pytest.mark.parametrize(("journal", "rows", "notes"), [("delete", 2, 0), ("wal", 1, 1)])
-async def test_a_lent_database_is_read_and_unread_changes_are_noted(
-    run, lent, journal, rows, notes
-):
+@pytest.mark.parametrize("journal", ["delete", "wal"])
+async def test_a_lent_database_gives_its_present_data(run, lent, journal):
     with closing(sqlite3.connect(lent / f"{journal}.db", isolation_level=None)) as database:
         database.executescript(
             f"pragma journal_mode={journal}; create table t(a); insert into t values (1);"
@@ -102,7 +100,7 @@ async def test_a_lent_database_is_read_and_unread_changes_are_noted(
             f"import sqlite3; db = sqlite3.connect('/mnt/lent/{journal}.db')\n"
             "len(db.execute('select * from t').fetchall())"
         )
-    assert (execution.result, len(execution.notes)) == (str(rows), notes)
+    assert (execution.result, execution.notes, execution.files) == ("2", (), ())
 
 
 async def test_a_temporary_file_works_on_every_host_and_is_not_handed_over(server):

@@ -4,8 +4,7 @@ const { define } = require("define");
 
 const { toString } = Function.prototype;
 const LINE_MARKS = /(?<=else\s*)\{0x0;(?=if\b)|\/\*else\*\/\}|(?<!\w)0x0;(?=\S)/g;
-const CORRECTIONS =
-  /\/\*guard\*\/.*?\/\*guard\*\/| __sandbox\.(?:extremes|compare\[".=?"\])\(|\/\*corrected\*\/\)|\/\*([<>]=?)\*\/,/g;
+const CORRECTIONS = / __sandbox\.(?:extremes|regexFlags)\(|\/\*corrected\*\/\)/g;
 const WRAPPED_ASYNC = /^[^(]*\(\/\*async\*\//;
 
 function isWrappedAsync(value) {
@@ -18,7 +17,7 @@ define(Function.prototype, {
       .call(this)
       .replace(/^([^(]*)__kept_/, "$1")
       .replace(LINE_MARKS, "")
-      .replace(CORRECTIONS, "$1");
+      .replace(CORRECTIONS, "");
   },
   get constructor() {
     return isWrappedAsync(this) ? AsyncFunction : Function;

@@ -11,7 +11,7 @@ const { resetConsole } = require("console");
 const { process, resetProcess } = require("node/process");
 const { Emitter } = require("node/streams");
 const { importNow, mainModule, resetModules } = require("modules");
-const { compare, extremes } = require("engine/corrections");
+const { extremes, regexFlags } = require("engine/corrections");
 require("engine/sort");
 require("engine/splice");
 require("globals");
@@ -29,8 +29,8 @@ const hooks = {
   declare,
   declareFunction,
   watch: rejections.watch,
-  compare,
   extremes,
+  regexFlags,
   importNow,
   import: (name) => rejections.watch((async () => importNow(name))()),
   meta: { url: "file:///work/main.js", filename: "/work/main.js", dirname: "/work", main: true },

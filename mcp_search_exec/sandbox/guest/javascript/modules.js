@@ -150,10 +150,12 @@ function compile(module, source) {
   }
 }
 
+const NEEDS_REWRITING = /\bimport\s*\(|\\p\{L[ul]|[^\w\s]\/[dgimsy]*v[dgimsy]*[.,;)]/;
+
 function asCommonJs(module, body, parse) {
   const { filename, exports } = module;
   const folder = path.dirname(filename);
-  const code = /\bimport\s*\(/.test(body) ? request("dynamic_imports", attachment(body)) : body;
+  const code = NEEDS_REWRITING.test(body) ? request("common_js", attachment(body)) : body;
   const names = "exports, require, module, __filename, __dirname, __import";
   const run = parse(`(function (${names}) {${code}\n})`);
   const importLater = dynamicImport((name) => loadFrom(folder, name, "import"));

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from types import ModuleType
+from typing import NoReturn
 
 from _sandbox import door
 
@@ -90,6 +91,8 @@ class Cipher:
 
     def _context(self, encrypt: bool) -> _AesContext | _Rc4Context:
         if isinstance(self.algorithm, ARC4):
+            if self.mode is not None:
+                raise UnsupportedAlgorithm("RC4 takes no mode.")
             return _Rc4Context(self.algorithm.key)
         if self.mode is None:
             raise UnsupportedAlgorithm("AES needs a mode: CBC or ECB.")
@@ -134,13 +137,20 @@ class PKCS7:
         return _Gatherer(self._unpad)
 
 
+def __getattr__(name: str) -> NoReturn:
+    raise AttributeError(
+        f"The sandbox's cryptography has no {name}, only AES (CBC, ECB) and RC4, to open PDFs. "
+        "There are hashlib and hmac."
+    )
+
+
 def _offer(path: str, **names: object) -> None:
     """Make `cryptography.<path>` importable, with these names in it."""
     module = sys.modules[__name__]
     for part in path.split("."):
         name = f"{module.__name__}.{part}"
         child = sys.modules.setdefault(name, ModuleType(name))
-        child.__path__ = []
+        child.__path__, child.__getattr__ = [], __getattr__
         setattr(module, part, child)
         module = child
     vars(module).update(names)

@@ -31,15 +31,10 @@ function extremes(iterable) {
   return [least, most];
 }
 
-const isNumeric = (value) => typeof value === "bigint" || typeof value === "number";
-const bothNegative = (a, b) => isNumeric(a) && isNumeric(b) && a < 0 && b < 0;
+/** QuickJS matches wrongly under `v`. Written out, that flag is replaced before the program runs. */
+function regexFlags(flags) {
+  if (!String(flags).includes("v")) return flags;
+  throw new SyntaxError('A computed "v" flag is not supported in this sandbox. Use "u".');
+}
 
-/** A negative BigInt and a negative number are compared rightly once both are negated. */
-const compare = {
-  "<": (a, b) => (typeof a !== typeof b && bothNegative(a, b) ? -a > -b : a < b),
-  "<=": (a, b) => (typeof a !== typeof b && bothNegative(a, b) ? -a >= -b : a <= b),
-  ">": (a, b) => (typeof a !== typeof b && bothNegative(a, b) ? -a < -b : a > b),
-  ">=": (a, b) => (typeof a !== typeof b && bothNegative(a, b) ? -a <= -b : a >= b),
-};
-
-module.exports = { compare, extremes };
+module.exports = { extremes, regexFlags };

@@ -25,8 +25,8 @@ _LISTS_FONTS = re.compile(r"ttflist|get_font_names|findSystemFonts")
 _PACKS_LONGS = re.compile(r"""(pack\w*|array|Struct)\(\s*['"]@?\w*?[lL]\w*['"]""")
 _SANDBOX_FOLDERS = ("/work/", "/tmp/", "/mnt/data/", "/mnt/user-data/", "/home/claude/")
 _ABSOLUTE_PATH = re.compile(r"""(?:^|['" ])((?:/|~|[A-Za-z]:[\\/])[^'"]*)""")
-# SQLite and numpy ask the C library, which knows only UTC.
-_ASKS_C_FOR_LOCAL_TIME = re.compile(r"""['"]localtime['"]|datetime64\(\s*['"]today""")
+# numpy asks the C library, which knows only UTC.
+_ASKS_C_FOR_LOCAL_TIME = re.compile(r"""datetime64\(\s*['"]today""")
 _TRAPS_FLOAT_ERRORS = re.compile(r"""(errstate|seterr)\([^)]*['"]raise""")
 
 
@@ -45,10 +45,11 @@ def note_silent_differences() -> None:
     """The few things that give another answer than a desktop's, and no error."""
     code = call.program.code
     if call.program.timezone != "UTC" and _ASKS_C_FOR_LOCAL_TIME.search(code):
-        call.note(
-            "SQLite's 'localtime' and numpy's 'today' are in UTC here. "
-            "Use datetime.now() for local time."
-        )
+        call.note("numpy's 'today' is in UTC here. Use date.today() for the local day.")
+    if "process_time" in code and "sleep" in code:
+        call.note("time.process_time also counts the time spent asleep here.")
+    if "chmod(" in code:
+        call.note("Files have no permissions here, so chmod changed nothing.")
     if _TRAPS_FLOAT_ERRORS.search(code):
         call.note("numpy cannot raise floating-point errors here. Check with np.isfinite instead.")
     if _LISTS_FONTS.search(code) and lent_fonts():

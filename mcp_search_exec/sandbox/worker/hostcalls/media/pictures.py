@@ -85,6 +85,18 @@ def picture_frame(key: str, frame: int) -> dict[str, Any] | None:
                 _open_held.cache_clear()
 
 
+def heif_in_16_bits(key: str, frame: int, is_bgr: bool) -> tuple[str, bytes] | None:
+    """Its mode and pixels. Pillow has no mode for colours of over 8 bits."""
+    if key not in held:
+        return None
+    with refusing(_UNREADABLE):
+        picture = pillow_heif.open_heif(held[key], convert_hdr_to_8bit=False, bgr_mode=is_bgr)[
+            frame
+        ]
+        check_size(*picture.size)
+        return picture.mode, bytes(picture.data)
+
+
 def picture_decode(data: bytes, draft: str | None, scale: int) -> Pixels:
     """A JPEG is decoded straight to the mode `draft`, and to one part in `scale` of its size."""
     with refusing(_UNREADABLE), _open(data) as image:

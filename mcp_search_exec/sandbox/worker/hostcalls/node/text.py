@@ -2,33 +2,16 @@
 
 from __future__ import annotations
 
-import codecs
+from w3lib.encoding import resolve_encoding, to_unicode
 
 from ...refusal import RefusalError
-
-# The labels of TextDecoder that mean more, or other, than Python's codec of that name.
-_WEB_ENCODINGS = {
-    "iso8859-1": "cp1252",
-    "ascii": "cp1252",
-    "gb2312": "gb18030",
-    "gbk": "gb18030",
-    "shift_jis": "cp932",
-    "euc_kr": "cp949",
-    "utf-16": "utf-16-le",
-}
-_LEGACY_ENCODINGS = ("cp", "iso8859", "gb18030", "big5", "euc_jp", "koi8", "utf-16")
 
 
 def decode(data: bytes, label: str, fatal: bool) -> str | None:
     """None if the bytes are invalid and that is fatal."""
-    try:
-        name = codecs.lookup(label).name
-    except (LookupError, ValueError):
-        name = ""
-    name = _WEB_ENCODINGS.get(name, name)
-    if not name.startswith(_LEGACY_ENCODINGS):
+    if not (codec := label.isascii() and resolve_encoding(label)):
         raise RefusalError(f'The "{label}" encoding is not supported')
-    try:
-        return data.decode(name, "strict" if fatal else "replace")
-    except UnicodeDecodeError:
-        return None
+    text = to_unicode(data, label)
+    # The replacement character may be in the data itself.
+    is_invalid = fatal and "\ufffd" in text and text.encode(codec, "replace") != data
+    return None if is_invalid else text

@@ -20,7 +20,7 @@ from ...machine.machine import Machine
 from ...wasm import HostFunction, TrapError
 from . import diagnoses, quickjs
 from .deadline import until
-from .es_modules import dynamic_imports, es_module
+from .es_modules import common_js, es_module
 from .rewrite import rewrite
 from .syntax import parse
 from .typescript import TypeScriptError, source_lines, strip_types
@@ -194,7 +194,7 @@ _OWN_CALLS: dict[str, table.HostCall] = {
     "sleep": _sleep,
     "source_lines": source_lines,
     "es_module": es_module,
-    "dynamic_imports": dynamic_imports,
+    "common_js": common_js,
     "callees": diagnoses.callees,
     "has_misplaced_await": diagnoses.has_misplaced_await,
 }

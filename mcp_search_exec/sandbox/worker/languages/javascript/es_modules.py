@@ -11,6 +11,7 @@ import json
 
 from tree_sitter import Node
 
+from .corrections import correct_regexes
 from .edits import Edits
 from .imports import imported_names, rewrite_import_expressions
 from .semicolons import parse_with_semicolons
@@ -34,6 +35,7 @@ def es_module(source: bytes) -> str | None:
     uses = rewrite_import_expressions(root, edits, "__module")
     if not (statements or uses):
         return None
+    correct_regexes(source, root, edits)
     # Inside `with`, QuickJS cannot compile `name?.()`.
     for callee in find(root, "(call_expression function: (identifier) @found (optional_chain))"):
         edits.wrap(callee, "__module.same(", ")")
@@ -41,10 +43,11 @@ def es_module(source: bytes) -> str | None:
     return f"__module.export({{{getters}}});{''.join(links)}{edits.apply()}"
 
 
-def dynamic_imports(source: bytes) -> str:
-    """A CommonJS file, with each `import()` handed to `__import`."""
-    edits = Edits(source)
-    for keyword in find(parse(source), "(call_expression function: (import) @found)"):
+def common_js(source: bytes) -> str:
+    """A CommonJS file, with its regexes corrected and each `import()` handed to `__import`."""
+    edits, root = Edits(source), parse(source)
+    correct_regexes(source, root, edits)
+    for keyword in find(root, "(call_expression function: (import) @found)"):
         edits.replace(keyword, "__import")
     return edits.apply()
 

@@ -5,11 +5,14 @@ import os
 import re
 import sys
 import time
+from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from functools import cache
+from types import ModuleType
 from typing import Any
 
 from .. import call
+from ..hooks import after_import, wrap
 
 _now, _from_timestamp = vars(datetime)["now"], vars(datetime)["fromtimestamp"]
 _astimezone, _timestamp = datetime.astimezone, datetime.timestamp
@@ -128,6 +131,33 @@ def _expand(directive: re.Match[str], fields: tuple[int, ...]) -> str:
         return _zone_constant("tzname")[fields[8] > 0] if code == "Z" else directive[0]
     text = marked.removeprefix("<")
     return text.lower() if code == "P" else text.upper() if "^" in flags else text
+
+
+@after_import("pandas")
+def _patch_periods(pandas: ModuleType) -> None:
+    """pandas asks the C library itself, which gives nothing if a directive is unknown to it."""
+
+    def is_unknown(directive: re.Match[str]) -> bool:
+        is_of_pandas = directive[0] in ("%f", "%F", "%q", "%l", "%u", "%n")
+        return not is_of_pandas and (directive[3] == "s" or not _strftime(f"<{directive[0]}"))
+
+    @wrap(pandas.Period, "strftime")
+    def format_period(original: Callable, period: Any, fmt: str | None) -> str:
+        def expand(directive: re.Match[str]) -> str:
+            if not is_unknown(directive):
+                return directive[0]
+            fields = time.strptime(original(period, "%Y-%m-%d %H:%M:%S"), "%Y-%m-%d %H:%M:%S")
+            return _expand(directive, fields).replace("%", "%%")
+
+        return original(period, fmt and _DIRECTIVE.sub(expand, fmt))
+
+    @wrap(pandas.arrays.PeriodArray, "_format_native_types")
+    def format_periods(original: Callable, periods: Any, **options: Any) -> Any:
+        texts, fmt = original(periods, **options), options.get("date_format") or ""
+        if any(map(is_unknown, _DIRECTIVE.finditer(fmt))):
+            known = ~periods.isna()
+            texts[known] = [period.strftime(fmt) for period in periods[known]]
+        return texts
 
 
 def tzset() -> None:

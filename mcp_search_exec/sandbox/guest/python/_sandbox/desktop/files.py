@@ -2,16 +2,12 @@
 
 import gc
 import io
-import os
 import stat
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 from types import ModuleType
 from typing import Any
-from urllib.parse import quote
 
-from .. import call, pictures
+from .. import pictures
 from ..hooks import after_import, wrap
 
 
@@ -28,51 +24,6 @@ def flush_all() -> list[str]:
             name = getattr(file, "name", "A file")
             notes[name] = f"{name} was left open and could not be written ({error.strerror})."
     return list(notes.values())
-
-
-@after_import("sqlite3")
-def _patch_sqlite(sqlite3: ModuleType) -> None:
-    """SQLite locks a database here by making a folder beside it."""
-
-    def is_in_use() -> bool:
-        for thing in gc.get_objects():
-            with suppress(sqlite3.Error):
-                if issubclass(type(thing), sqlite3.Connection) and thing.in_transaction:
-                    return True
-        return False
-
-    @wrap(sqlite3, "connect")
-    def connect_despite_locks(connect: Callable, database: Any, *args: Any, **options: Any) -> Any:
-        name = os.fsdecode(database)
-        is_uri = name.startswith("file:") and options.get("uri")
-        path = Path(name.removeprefix("file:").partition("?")[0] if is_uri else name).absolute()
-        if not path.is_file():
-            return connect(database, *args, **options)
-        lock = Path(f"{path}.lock")
-        if _is_read_only(path) or _has_write_ahead_log(path):
-            if (log := Path(f"{path}-wal")).is_file() and log.stat().st_size:
-                call.note(
-                    f"The latest changes to {path.name} are in {log.name}, and were not read."
-                )
-            return connect(f"file:{quote(str(path))}?immutable=1", *args, **options | {"uri": True})
-        # Left by a call that was stopped. In a mount, it may be another sandbox's.
-        if lock.is_dir() and not path.is_relative_to("/mnt") and not is_in_use():
-            lock.rmdir()
-        return connect(database, *args, **options)
-
-
-def _has_write_ahead_log(path: Path) -> bool:
-    """Such a log needs shared memory, so the database can only be read without it."""
-    with path.open("rb") as database:
-        return database.read(19)[18:] == b"\2"
-
-
-def _is_read_only(path: Path) -> bool:
-    try:
-        os.close(os.open(path, os.O_RDWR))
-    except OSError:
-        return True
-    return False
 
 
 @after_import("tempfile")

@@ -2,6 +2,7 @@
 
 import io
 import os
+from collections.abc import Iterator
 from types import ModuleType
 from typing import Any, Self
 
@@ -34,6 +35,12 @@ class _Copy(bytes):
 
     def find(self, sub: Any, start: Any = None, end: Any = None) -> int:
         return super().find(sub, self.tell() if start is None else start, end)
+
+    def rfind(self, sub: Any, start: Any = None, end: Any = None) -> int:
+        return super().rfind(sub, self.tell() if start is None else start, end)
+
+    def __iter__(self) -> Iterator[bytes]:
+        return (self[at : at + 1] for at in range(len(self)))
 
 
 @after_import("mmap")

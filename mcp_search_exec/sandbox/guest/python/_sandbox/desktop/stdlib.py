@@ -4,6 +4,7 @@ import builtins
 import errno
 import functools
 import linecache
+import math
 import os
 import re
 import sys
@@ -15,9 +16,11 @@ from typing import Any, NoReturn
 from .. import advice
 from ..hooks import after_import, wrap
 from ..programs import process
-from . import mapping  # noqa: F401 (mapping registers its patch)
+from . import mapping, sqlite  # noqa: F401 (they register their patches)
 
+_PLAIN_LOCALE = re.compile(r"((C|POSIX)(\.(?i:utf-?8))?;?)+")  # one name, or one for each category
 _RECURSION_LIMIT = 5000
+_DESKTOP_HASH_MODULUS = 2**61 - 1
 _C_RECURSION_DEPTH = 7000  # about what the stack that the host grants can hold
 
 
@@ -80,12 +83,27 @@ def _patch_locale(locale: ModuleType) -> None:
 
     @wrap(locale, "setlocale")
     def set_only_c(setlocale: Callable, category: int, name: Any = None) -> str:
-        if name and not str(name).startswith(("C", "POSIX", "(None")):
+        language = name if isinstance(name, str | None) else next(iter(name))
+        if language and not _PLAIN_LOCALE.fullmatch(language):
             raise locale.Error(
                 "unsupported locale setting: the sandbox has only the C locale. "
                 "Group digits with f'{x:,.2f}'."
             )
         return setlocale(category, name)
+
+
+@after_import("random")
+def _patch_random(random: ModuleType) -> None:
+    @wrap(random.Random, "seed")
+    def seed_as_in_64_bits(seed: Callable, generator: Any, a: Any = None, version: int = 2) -> None:
+        """A float stands for its hash, which is shorter here."""
+        if isinstance(a, float) and math.isfinite(a):
+            top, bottom = abs(a).as_integer_ratio()
+            size = top * pow(bottom, -1, _DESKTOP_HASH_MODULUS) % _DESKTOP_HASH_MODULUS
+            a = size if a >= 0 else -(2 if size == 1 else size) % 2**64
+        seed(generator, a, version)
+
+    random.seed = random._inst.seed
 
 
 @after_import("hashlib")

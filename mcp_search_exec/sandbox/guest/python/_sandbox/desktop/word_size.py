@@ -1,10 +1,14 @@
 """`sys.maxsize` is 2**31 - 1 here, and programs use it to mean "larger than any answer".
 
-Libraries need the true value, so only the caller's own code is given a 64-bit desktop's.
+Libraries need the true value, so only the caller's code and modules get a 64-bit desktop's.
 """
 
 import ast
+from collections.abc import Callable
+from importlib.machinery import SourceFileLoader
 from typing import Any
+
+from ..hooks import wrap
 
 _DESKTOP_MAXSIZE = 2**63 - 1
 # From these positions on, and in these keywords, it means "no limit", and a number that is larger
@@ -61,3 +65,13 @@ class _Widener(ast.NodeTransformer):
 
 def widen_maxsize(tree: ast.Module) -> ast.Module:
     return ast.fix_missing_locations(_Widener().visit(tree))
+
+
+@wrap(SourceFileLoader, "source_to_code")
+def _widen_in_own_modules(
+    original: Callable, loader: Any, source: Any, path: Any, *rest: Any, **options: Any
+) -> Any:
+    is_own = str(path).startswith(("/work/", "/tmp/", "/mnt/")) and "-packages/" not in str(path)
+    if is_own and isinstance(source, bytes) and b"maxsize" in source:
+        source = widen_maxsize(ast.parse(source, path))
+    return original(loader, source, path, *rest, **options)

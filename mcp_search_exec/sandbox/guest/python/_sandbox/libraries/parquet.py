@@ -18,6 +18,24 @@ _TESTS: dict[str, Callable[[Any, Any], Any]] = {
     "in": lambda column, values: column.isin(values),
     "not in": lambda column, values: ~column.isin(values),
 }
+# Those that are followed, and those that change only speed or a file's size
+_OPTIONS = {
+    *("dtype_backend", "use_threads", "memory_map", "pre_buffer", "buffer_size"),
+    *(
+        "row_group_size",
+        "data_page_size",
+        "compression_level",
+        "use_dictionary",
+        "write_statistics",
+    ),
+}
+
+
+def _check(options: dict[str, Any]) -> None:
+    if unknown := [name for name in options.keys() - _OPTIONS if options[name] is not None]:
+        raise TypeError(
+            f"Parquet has no option {min(unknown)!r} here. Set the columns' types with astype."
+        )
 
 
 class _Engine:
@@ -26,6 +44,7 @@ class _Engine:
     ) -> Any:
         import pandas as pd
 
+        _check(options)
         alternatives = [filters] if filters and isinstance(filters[0][0], str) else filters or []
         tested = [name for tests in alternatives for name, _, _ in tests]
         names = None if columns is None else [*map(str, columns), *tested]
@@ -55,6 +74,7 @@ class _Engine:
 
         from .parquet_columns import from_frame
 
+        _check(hints)
         if partition_cols:
             for keys, part in frame.groupby(partition_cols, dropna=False, observed=True):
                 values = (_NULL_PARTITION if pd.isna(key) else quote(str(key), "") for key in keys)

@@ -69,7 +69,7 @@ def _saver(kind: str, *, animated: bool = False) -> Callable[..., None]:
         options = {
             key: value.tobytes() if isinstance(value, Image.Exif) else value
             for key, value in image.encoderinfo.items()
-            if isinstance(value, Image.Exif | bytes | str | int | float | tuple | list)
+            if isinstance(value, Image.Exif | bytes | str | int | float | tuple | list | dict)
             and key != "append_images"
         }
         if animated:
