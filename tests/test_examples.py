@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from mcp_search_exec.clients.launcher import lasting_command
-from tests.support.client import variables
+from tests.support.client import COMMAND, variables
 from tests.support.http import Response
 from tests.support.installers import installer_environment, output_of
 from tests.support.outside import PROJECT, program
@@ -55,6 +55,15 @@ def test_langchain_loads_the_tools_and_keeps_a_session():
     output = output_of(*script, env=installer_environment())
     assert "Tools: execute_code, fetch_page, web_search" in output
     assert "2432902008176640000" in output
+
+
+def test_the_readmes_deck_gets_the_notes_that_it_shows():
+    pytest.importorskip("office2pdf", reason="the built-in engine has no build for this machine")
+    files = ["--input-files", EXAMPLES / "sales.csv", "--file", EXAMPLES / "sales_deck.py"]
+    printed = output_of(*COMMAND, "run", *files).splitlines()
+    readme = (PROJECT / "README.md").read_text(encoding="utf-8").splitlines()
+    shown = {line for line in readme if line.startswith("sales.pptx: ")}
+    assert shown and shown <= set(printed)
 
 
 def test_the_benchmarks_start():

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import locale
 import re
-import tomllib
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -21,6 +20,8 @@ _TRADITIONAL_CHINESE = re.compile(r"zh-(tw|hk|mo|hant)")
 
 @cache
 def _table() -> dict[str, list[str]]:
+    import tomllib
+
     return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 
 

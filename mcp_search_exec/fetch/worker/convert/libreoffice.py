@@ -9,7 +9,6 @@ from __future__ import annotations
 import ctypes
 import os
 import shutil
-import sys
 from ctypes import CFUNCTYPE, POINTER, c_char_p, c_int, c_void_p
 from functools import cache
 from pathlib import Path
@@ -60,8 +59,7 @@ class LibreOffice:
         settings = _PROFILE.format("".join(_SETTING.format(*setting) for setting in _SETTINGS))
         (profile / "user" / "registrymodifications.xcu").write_text(settings, encoding="utf-8")
         os.environ.update(dict.fromkeys(("TMPDIR", "TMP", "TEMP", "XDG_CACHE_HOME"), str(home)))
-        if sys.platform == "win32":
-            os.environ["PATH"] = str(library.parent)
+        os.environ["PATH"] = str(library.parent)  # where Windows looks for its other libraries
         try:
             begin = ctypes.CDLL(str(library)).libreofficekit_hook_2
         except (OSError, AttributeError) as error:
