@@ -47,17 +47,19 @@ _DESCRIPTION = (
     "photos (also HEIC), and calculates a saved workbook's formulas. "
     "Figures come back as images. {packages}\n"
     "JavaScript runs as in Node, with top-level await, Intl, fs, path, assert, util, zlib and "
-    "crypto. There is no npm, subprocess or socket.\n"
+    "crypto. There is no shell or socket.\n"
     "Both have `documents`: read(path) gives any document or scan as Markdown, and "
     'convert("a.docx", "a.pdf") makes .pdf or .png of Office, HTML, PDF or SVG. Before you hand '
     "over a document, convert it to .png and look at it.\n"
     "Each call starts empty unless it names a session."
 )
-_KNOWN_PACKAGES = "Well-known pure-Python packages (plotly, qrcode, pytest...) install on import"
+_KNOWN_PACKAGES = (
+    "Well-known pure-Python and npm packages (plotly, graphviz, pptxgenjs...) install on import"
+)
 _PACKAGES = {
-    "any": f"{_KNOWN_PACKAGES}, and others with `!pip install`.",
+    "any": f"{_KNOWN_PACKAGES}, and other Python ones with `!pip install`.",
     "known": f"{_KNOWN_PACKAGES}.",
-    "off": "There is no pip.",
+    "off": "There is no pip or npm.",
 }
 _WEB_FUNCTIONS = {
     "web_search": ("search", "search(query, ...) gives [{title, url, snippet, published}]"),

@@ -159,13 +159,13 @@ class Artifacts:
         if snapshot is None:
             return None
         files = {name: str(path) for name, path in self.files.items()}
+        files["packages"] = str(packages_folder(self.folder.parent))
         artifacts = [snapshot, *modules.values()]
         if self.guest.is_lent_packages:
             lent = self.find_lent() if snapshot_key else self.find(self.lent_key(compiled=True))
             if lent is None:
                 return None
             files["lent"] = str(lent.path)
-            files["packages"] = str(packages_folder(self.folder.parent))
             artifacts.append(lent)
         build = Build(
             self.guest.name,

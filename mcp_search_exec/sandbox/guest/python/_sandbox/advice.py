@@ -11,6 +11,7 @@ from . import built_in, call, door
 from .desktop import packages
 from .programs import table
 
+_BUILT_IN = "pandas, scipy and the office libraries are built in."
 _HOW_TO_INSTALL = {
     "any": "For a pure-Python package, add a line `!pip install NAME`.",
     "known": "Only well-known packages can be installed here, which `import` does by itself.",
@@ -163,7 +164,7 @@ def _for_module(name: str, importer: str | None = None) -> str | None:
         return None
     if known["package"] and packages.policy() != "off":  # A library wanted it.
         return "\n".join(packages.take_failures(known["package"])) or f"Add `import {package}`."
-    return f"{known['nearest']} {_HOW_TO_INSTALL[packages.policy()]}".lstrip()
+    return f"{known['nearest']} {_HOW_TO_INSTALL[packages.policy()]} {_BUILT_IN}".lstrip()
 
 
 def _for_font(error: BaseException) -> str | None:
