@@ -24,6 +24,8 @@ _REACHES = (0, 1, 3)
 # Words that begin alike are mostly related, in any language that inflects their ends.
 _PREFIX_CHARS = 5
 _PREFIX_WEIGHT = 0.5
+# A long question has many words that its answer lacks.
+_ENOUGH_RARE_WORDS = 2.5
 
 # Thai, kana, Han and Hangul, where spaces do not mark off words.
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
@@ -94,12 +96,14 @@ class Query:
                     scores[at] += self.score(sum(held[1:], held[0]), size / mean_size)
         return scores
 
-    def share_in(self, counts: Counts) -> float:
-        """How much of the query's weight these counts hold, from 0 to 1."""
+    def is_well_met(self, counts: Counts) -> bool:
+        """Whether these counts hold half of the query's weight, or several of its rare words."""
         if not self.terms or f'"{self.whole}"' in counts:
-            return 1
-        held = (term for term in self.terms if _is_in(term, counts))
-        return sum(map(self._weight, held)) / sum(map(self._weight, self.terms))
+            return True
+        rarest = math.log((self._parts + 2) / 1.5)
+        weights = {term: min(rarest, self._weight(term)) for term in self.terms}
+        held = sum(weight for term, weight in weights.items() if _is_in(term, counts))
+        return held >= min(sum(weights.values()) / 2, _ENOUGH_RARE_WORDS * rarest)
 
     def absent_words(self) -> list[str]:
         """Those that no part has, in any form."""

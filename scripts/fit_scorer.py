@@ -187,7 +187,8 @@ def stack(pages: Iterable[Columns]) -> tuple[list[str], np.ndarray]:
 def report(examples: list[Example], chances: Sequence[Sequence[float]]) -> None:
     scores = defaultdict(list)
     for example, page in zip(examples, chances, strict=True):
-        kept = zip(example.layout.blocks, selection.choose(example.layout, page), strict=True)
+        chosen = selection.choose(example.layout, example.features.story, page)
+        kept = zip(example.layout.blocks, chosen, strict=True)
         found = Counter(words_of(" ".join(block.text for block, keep in kept if keep)))
         common = (found & Counter(example.truth)).total()
         given, true = found.total() or 1, len(example.truth) or 1

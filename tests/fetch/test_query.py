@@ -37,6 +37,7 @@ def test_several_names_share_the_room():
     text = "".join(f"`set_{name}`\nMeans {name}. {prose(name, 900)}\n\n" for name in "abcd")
     found = answer(text, "set_a set_c set_d", 1500).text
     assert re.findall(r"Means (\w)", found) == ["a", "c", "d"]
+    assert found.count("[goes on at start=") == 3
 
 
 def test_a_full_name_finds_the_method_of_its_own_class():

@@ -13,6 +13,7 @@ import pytest
 
 from mcp_search_exec import Settings, Toolbox
 from mcp_search_exec.fetch.worker.main import extract
+from mcp_search_exec.fetch.worker.query.answer import answer
 from tests.fetch.samples import article, paragraphs
 from tests.fetch.scoring import visible_text
 from tests.support.client import connect, variables
@@ -140,12 +141,13 @@ async def test_a_version_that_a_page_never_names_has_no_match(fetch):
     assert text == ""
 
 
+def letters(text):
+    return re.sub(r"[\W_]+", "", re.sub(r"\]\(\w+:\S*?\)|<br ?/?>", "", text))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", MANUALS)
 def test_a_manual_loses_at_most_one_paragraph_in_a_thousand(name):
-    def letters(text):
-        return re.sub(r"[\W_]+", "", re.sub(r"\]\(http\S*?\)|<br ?/?>", "", text))
-
     paths = sorted(it for it in manual(name).rglob("*.html") if it.stat().st_size < 300_000)
     found = []
     for path in random.Random(1).sample(paths, 50):
@@ -155,6 +157,34 @@ def test_a_manual_loses_at_most_one_paragraph_in_a_thousand(name):
         found += [each in text for each in wanted if len(each) > 25]
     assert len(found) > 300
     assert mean(found) >= 0.999
+
+
+# For each manual: a page, the elements that define its names, and from each its name and meaning.
+DEFINITIONS = {
+    "python": ("library/os.html", "//dt[@id]", ".//*[contains(@class, 'descname')]", "../dd/p"),
+    "django": ("ref/settings.html", "//div[@class='section']/h3[code]", "code", "../p"),
+    "postgresql": (
+        "runtime-config-client.html",
+        "//dt[starts-with(@id, 'GUC-')]",
+        ".//code",
+        "following-sibling::dd[1]/p",
+    ),
+    "sqlite": ("lang_corefunc.html", "//dt[.//b]", ".//b/text()", "following-sibling::dd[1]"),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", DEFINITIONS)
+def test_a_name_in_a_manual_gives_its_definition(name):
+    path, terms, naming, meaning = DEFINITIONS[name]
+    source = (manual(name) / path).read_bytes()
+    page = extract(source, "text/html", "https://a.test/")
+    found = []
+    for term in random.Random(2).sample(lxml.html.fromstring(source).xpath(terms), 40):
+        query = term.xpath(f"string({naming})").partition("(")[0]
+        text = answer(page.text, f"{query} default", 3800, anchors=page.anchors).text
+        found.append(letters(term.xpath(f"string({meaning})"))[:60] in letters(text))
+    assert mean(found) >= 0.97
 
 
 def read_saved(part, every=1):

@@ -23,7 +23,6 @@ _MIN_SPLIT_CHARS = 40  # any less would split the words that are sought
 _MIN_SHARE_OF_BEST = 0.4
 # Sentences are ranked in the best sections only, up to this many times the room.
 _SHORTLIST = 12
-_WEAK_SHARE = 0.5  # of the query's weight
 # Shares of the room: for definitions, for those of words that may not be meant as names, and for a
 # table or list around any match but the best.
 _DEFINITIONS_SHARE, _UNSURE_SHARE, _SERIES_SHARE = 0.9, 0.2, 0.3
@@ -106,7 +105,7 @@ class Finder:
         else:
             floor = _MIN_SHARE_OF_BEST * max(scores.values(), default=0)
             matching = [one for one in sections if counts[one] and scores[one] >= floor]
-        self._is_weak = all(query.share_in(counts[one]) < _WEAK_SHARE for one in matching)
+        self._is_weak = not any(query.is_well_met(counts[one]) for one in matching)
         return {one: scores[one] for one in sorted(matching, key=lambda one: -scores[one])}
 
     def _title_of(self, section: range) -> str:

@@ -21,6 +21,7 @@ class Selection:
         self._page = page
         self._labelled = labelled
         self._passages: list[range] = []  # in order, with text between any two
+        self._begun: list[range] = []  # spans that are wanted whole
         self._costs: dict[range, int] = {}
 
     def add(self, span: range, max_chars: int | None = None) -> bool:
@@ -31,7 +32,7 @@ class Selection:
         whole = range(min(map(_START, [span, *joined])), max(map(_STOP, [span, *joined])))
         freed = sum(self._costs[passage] for passage in joined)
         most = freed + (self.room if max_chars is None else min(self.room, max_chars))
-        if len(whole) > most or (cost := len(self._write(whole)) + 2) > most:
+        if len(whole) > most or (cost := self._cost(whole)) > most:
             return False
         self._passages[low:high] = [whole]
         self._costs[whole] = cost
@@ -39,7 +40,8 @@ class Selection:
         return True
 
     def add_start(self, span: range, max_chars: int) -> None:
-        """As much of it as fits, up to a natural break."""
+        """As much of it as fits, up to a natural break. A line says where the rest begins."""
+        self._begun.append(span)
         size = min(max_chars, self.room)
         while size > _TERM_CHARS:
             end = min(span.stop, cut(self._page.text, span.start, size))
@@ -60,14 +62,20 @@ class Selection:
         return text if self._labelled else text.removeprefix("[…]\n")
 
     def _write(self, passage: range) -> str:
-        header = self._page.header_at(passage.start)
-        lines = [
-            self._label(passage.start),
-            header if len(header) < self._max_chars // 5 else "",
-            self._page.text[passage.start : passage.stop].rstrip(),
-            *self._notes_on_cuts(passage),
-        ]
-        return "\n".join(filter(None, lines))
+        body = self._page.text[passage.start : passage.stop].rstrip()
+        return "\n".join([*self._lines_above(passage.start), body, *self._notes_on_cuts(passage)])
+
+    def _cost(self, passage: range) -> int:
+        """Without writing it, since a long passage is costed again each time that it grows."""
+        lines = [*self._lines_above(passage.start), *self._notes_on_cuts(passage)]
+        ending = self._page.text[max(passage.start, passage.stop - 2) : passage.stop]
+        blank = len(ending) - len(ending.rstrip())
+        return len(passage) - blank + sum(len(line) + 1 for line in lines) + 2
+
+    def _lines_above(self, start: int) -> list[str]:
+        header = self._page.header_at(start)
+        has_header = 0 < len(header) < self._max_chars // 5
+        return [self._label(start), header] if has_header else [self._label(start)]
 
     def _label(self, start: int) -> str:
         page = self._page
@@ -87,4 +95,10 @@ class Selection:
                 if first > 1 or last < count:
                     shown = f"{first}-{last}" if first < last else str(last or "none")
                     notes.append(f"[{series.unit} shown: {shown} of {count}]")
+        if not notes and any(self._is_cut(span, passage) for span in self._begun):
+            notes.append(f"[goes on at start={passage.stop}]" if self._labelled else "[…]")
         return list(dict.fromkeys(notes))
+
+    def _is_cut(self, span: range, passage: range) -> bool:
+        rest = self._page.text[passage.stop : min(span.stop, passage.stop + 10)]
+        return span.start in passage and bool(rest.strip())

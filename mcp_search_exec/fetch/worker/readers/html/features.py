@@ -13,7 +13,7 @@ from lxml.html import HtmlElement
 from .blocks import Block, Box, Layout
 from .dom import HEADINGS
 from .metadata import Metadata
-from .story import measure_story
+from .story import Story
 from .unseen import HIDDEN
 
 Columns = dict[str, Sequence[float]]
@@ -60,13 +60,13 @@ _NAMED_REGIONS = frozenset(_REGION_OF) - {"main", "article", "form", "search", "
 CLUTTER = ("advertisement", "sharing", "related", "comments")
 _LEVELS = 4
 _MAX_WORDS = 40
-_PROSE_SIZE = 60
 
 
 class Features:
     def __init__(self, layout: Layout, metadata: Metadata) -> None:
         self.blocks = layout.blocks
         self.boxes = [box for box in layout.boxes if box.end > box.first]
+        self.story = Story(self.blocks, metadata)
         self._metadata = metadata
         self._sizes = [block.size for block in self.blocks]
         self._size_sums = _sums(self._sizes)
@@ -82,11 +82,7 @@ class Features:
 
     def measures(self) -> Columns:
         """What can be told from the page alone."""
-        blocks, sizes = self.blocks, self._sizes
-        prose = [
-            block.size - block.linked if block.size - block.linked >= _PROSE_SIZE else 0
-            for block in blocks
-        ]
+        blocks, sizes, prose = self.blocks, self._sizes, self.story.prose
         links = [block.linked / (block.size or 1) for block in blocks]
         columns: Columns = {"size": sizes, "links": links, **self._texts(), **self._regions()}
         for name, tags in _TAG_GROUPS.items():
@@ -106,7 +102,7 @@ class Features:
             columns |= self.around(name, values)
         is_prose = [part / (size or 1) for part, size in zip(prose, sizes, strict=True)]
         columns |= self.around("prose", is_prose) | self.shares("prose", is_prose)
-        columns |= measure_story(blocks, self.boxes, prose, self._metadata.title)
+        columns |= self.story.measures(self.boxes)
         for name in ("topic", "cohesion"):
             columns |= self.around(name, columns[name])
         page = {"size": sum(sizes), "prose": sum(prose), **self._metadata.kinds}

@@ -10,7 +10,7 @@ from lxml.html import HtmlElement
 
 from .blocks import Block, Box, Layout
 from .dom import HEADINGS
-from .features import CLUTTER, Features, is_named_as
+from .features import CLUTTER, Features, is_named_as, regions_of
 from .left_out import note_on_left_out, write_left_out
 from .metadata import Metadata
 from .regions import FURNITURE, landmarks
@@ -24,7 +24,7 @@ _TRIFLE_SIZE = 100
 _OPENING_CHARS = 80
 _CORE_SHARE = 0.9
 _PARAGRAPHS = ("p", "pre", "dt", "dd", "table", *HEADINGS)
-_NOT_IN_A_BODY = ("nav", "sidebar", "footer", "overlay", *CLUTTER)
+_NOT_IN_A_BODY = frozenset(("nav", "sidebar", "footer", "overlay", *CLUTTER))
 # A page with so few classes is a plain document, not a site's template around one.
 _MAX_PLAIN_CLASSES = 25
 _MIN_PLAIN_SHARE = 0.7
@@ -53,8 +53,8 @@ def main_content(body: HtmlElement, metadata: Metadata) -> MainContent | None:
     elif not blocks:
         return None
     else:
-        chances = score(Features(layout, metadata))
-        kept = choose(layout, chances)
+        chances = score(features := Features(layout, metadata))
+        kept = choose(layout, features.story, chances)
         _drop_hidden_copies(blocks, kept)
         if metadata.is_manual or _is_plain_document(layout, kept):
             _keep_body(layout, kept, is_furniture, to_the_end=metadata.is_manual)
@@ -111,7 +111,7 @@ def _keep_body(
     core: Box = holders[-1]
     while core.parent and not _has_heading(layout, core):
         core = core.parent
-    apart = {box.element for box in layout.boxes if is_named_as(box, *_NOT_IN_A_BODY)}
+    apart = {box.element for box in layout.boxes if _is_apart(box)}
     is_text = _not_within(layout, apart - {box.element for box in holders})
     inside = range(core.first, core.end)
     first, last = (next(at for at in way if kept[at]) for way in (inside, reversed(inside)))
@@ -120,6 +120,12 @@ def _keep_body(
         is_paragraph = block.box.element.tag in _PARAGRAPHS and block.linked < block.size
         if first <= at <= (core.end if to_the_end else last) or is_paragraph:
             kept[at] |= is_text[at] and not is_furniture[at]
+
+
+def _is_apart(box: Box) -> bool:
+    """Not a section, whose id is its heading's words, such as "related-objects"."""
+    is_section = box.element.tag == "section" or "sect" in box.element.get("class", "")
+    return not is_section and not _NOT_IN_A_BODY.isdisjoint(regions_of(box.element))
 
 
 def _has_heading(layout: Layout, box: Box) -> bool:

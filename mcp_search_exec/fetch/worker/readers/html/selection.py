@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import accumulate, groupby
+from statistics import fmean
 
 from .blocks import Block, Box, Layout
 from .dom import HEADINGS, LISTS
 from .features import CLUTTER, is_named_as
+from .story import Story
 
 # A block is kept from this score on a page where the scorer is in doubt, and from this one where
 # it is sure. Doubt is settled for keeping, since lost content does more harm than clutter.
@@ -19,6 +21,9 @@ _KEEP_IN_GAP_FROM = 0.12
 _MAX_GAP_SIZE = 200
 _KEEP_SHORT_FROM = 0.3
 _MAX_SHORT_SIZE = 100
+_KEEP_STRAY_FROM = 0.5
+_STRAY_SHARE = 0.7  # of the story's own score
+_NEAR_BLOCKS = 3
 _MIN_POSTS = 3
 _MIN_KEPT_OF_POSTS = 0.6
 _KEEP_DATA_FROM = 0.1
@@ -28,9 +33,10 @@ _MAX_BLOCKS_TO_BODY = 15
 _MAX_MEAN_ITEM_BLOCKS = 1.5
 
 
-def choose(layout: Layout, chances: Sequence[float]) -> list[bool]:
+def choose(layout: Layout, story: Story, chances: Sequence[float]) -> list[bool]:
     """Whether to keep each block."""
     blocks = layout.blocks
+    chances = _without_strays(blocks, story, chances)
     keep_from = _threshold(blocks, chances)
     chances = _even_out_lists(layout, chances)
     kept = [
@@ -54,6 +60,23 @@ def choose(layout: Layout, chances: Sequence[float]) -> list[bool]:
         if kept[at + 1] and blocks[at].box.element.tag in HEADINGS and not blocks[at].linked:
             kept[at] |= chances[at] >= _KEEP_HEADING_FROM
     return kept
+
+
+def _without_strays(blocks: list[Block], story: Story, chances: Sequence[float]) -> Sequence[float]:
+    """Away from a clear story, a block must score nearly as well as the story does.
+
+    All scores are low on a page whose language and markup the scorer does not know.
+    """
+    if not story.is_clear:
+        return chances
+    sizes = [story.prose[at] for at in story.opening]
+    own = fmean([chances[at] for at in story.opening], sizes)
+    least = min(_KEEP_STRAY_FROM, _STRAY_SHARE * own)
+    near = range(story.span.start - _NEAR_BLOCKS, story.span.stop + _NEAR_BLOCKS + 1)
+    return [
+        chance if chance >= least or at in near or blocks[at].box.element.tag == "pre" else 0
+        for at, chance in enumerate(chances)
+    ]
 
 
 def _threshold(blocks: list[Block], chances: Sequence[float]) -> float:

@@ -108,7 +108,7 @@ class Styles:
 
 
 def _read_names(element: HtmlElement) -> frozenset[str]:
-    return _join_names(element.tag, element.get("class"), element.get("id"))
+    return _join_names(str(element.tag), element.get("class"), element.get("id"))
 
 
 @lru_cache(maxsize=4096)
