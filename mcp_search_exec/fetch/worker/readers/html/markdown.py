@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from lxml.html import HtmlElement
 
+from ..writing import write_link_target
 from .anchors import without_marks
 from .dom import BLOCKS, HEADINGS, LISTS, integer
 from .figures import ADDRESS
@@ -44,7 +45,7 @@ def _write(element: HtmlElement, place: _Place) -> str:
         return _if_hidden(element, _code_block(element, place))
     if tag == "img" and (address := element.get(ADDRESS)):
         description = " ".join(re.sub(r"[][]", " ", element.get("alt", "")).split())
-        return f"\n![{description}]({_escaped(address)})\n"
+        return f"\n![{description}]({write_link_target(address)})\n"
     if tag == "table" and is_data_table(element):
         return _if_hidden(element, _table(element, place))
     if tag == "table" and (headings := column_headings(element)):
@@ -183,17 +184,11 @@ def _replace_words(text: str, words: str) -> str:
 
 
 def _link(text: str, url: str) -> str:
-    label, url = text.strip(), _escaped(url)
+    label, url = text.strip(), write_link_target(url)
     if "\n\n" in text:  # a link around whole blocks, such as a teaser
         return f"{text.rstrip()}\n<{url}>\n\n"
     is_bare = without_marks(label) == url
     return _replace_words(text, f"<{label}>" if is_bare else f"[{label}]({url})")
-
-
-def _escaped(url: str) -> str:
-    url = re.sub(r"\s", "%20", url)
-    is_balanced = url.count("(") == url.count(")")
-    return url if is_balanced else url.replace("(", "%28").replace(")", "%29")
 
 
 def _longest_backticks(code: str) -> int:
