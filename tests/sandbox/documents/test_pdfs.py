@@ -5,8 +5,8 @@ from contextlib import closing
 import psutil
 import pypdfium2
 import pytest
-from mcp_search_exec.sandbox.worker.languages.python.fonts import find_cjk_fonts
 
+from mcp_search_exec.fonts import find_cjk_fonts
 from tests.support import outside
 from tests.support.sandbox import until
 
