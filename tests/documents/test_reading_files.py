@@ -4,6 +4,7 @@ import re
 import sqlite3
 from contextlib import closing
 
+import httpx
 import pytest
 from mcp.types import ElicitResult
 
@@ -11,8 +12,9 @@ from mcp_search_exec import Settings, Toolbox
 from mcp_search_exec.errors import InputError
 from tests.documents.samples import deck, report, saved
 from tests.fetch.documents import zipped
-from tests.support.client import connect
+from tests.support.client import connect, connect_over_http
 from tests.support.http import Response
+from tests.support.servers import HttpServer
 
 pytestmark = pytest.mark.anyio
 
@@ -111,6 +113,20 @@ async def test_another_file_needs_consent_and_stays_out_of_the_cache(tmp_path, a
     for database in (tmp_path / "cache").glob("*.sqlite*"):
         with closing(sqlite3.connect(database)) as connection:
             assert not any(line.startswith("INSERT") for line in connection.iterdump())
+
+
+async def test_over_http_a_user_reads_their_own_upload_and_no_other_file(tmp_path):
+    alice, bob = "first-secret-0123456789", "second-secret-0123456789"
+    (path := tmp_path / "a.docx").write_bytes(report("Neap tide"))
+    with HttpServer(tokens=f"{alice},{bob}", output_dir=tmp_path / "output") as team:
+        signed = {"Authorization": f"Bearer {alice}"}
+        sent = httpx.put(f"{team.url}/files/a.docx", content=path.read_bytes(), headers=signed)
+        link = sent.headers["Location"]
+        for token, readable in ((alice, [link, "a.docx"]), (bob, [])):
+            async with connect_over_http(team, token) as server:
+                for url in (link, "a.docx", str(path)):
+                    answer = await server.call("fetch_page", url=url)
+                    assert ("Neap tide" in answer.text) == (url in readable) != answer.is_error
 
 
 async def test_a_program_may_read_any_path_but_a_string_is_checked(tmp_path):
