@@ -185,7 +185,7 @@ def test_the_readmes_transcript_and_chart_are_real_ones(tmp_path):
 
     printed = output_of(*COMMAND, *shlex.split(command), env=env, cwd=PROJECT)
 
-    [folder] = tmp_path.iterdir()
+    [folder] = tmp_path.glob("2*")
     assert printed.replace(f"{folder}{os.sep}", "…/") == shown
     chart = (PROJECT / "docs/sales.svg").read_text(encoding="utf-8")
     assert (folder / "sales.svg").read_text(encoding="utf-8") == chart

@@ -11,13 +11,12 @@ from __future__ import annotations
 
 import json
 import mmap
-import re
 import zlib
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,6 +29,7 @@ from .machine import Machine
 FORMAT = 2
 _PAGE_BYTES = 4096
 _BLOCK_BYTES = 256 << 10  # what is compared at once, and the least that is mapped
+_HASHED_BYTES = 64 << 10  # WebAssembly's page, by which memory grows
 _DIGITS = bytes.maketrans(b"\0\1", b"01")
 
 _Run = tuple[int, int]  # the start and size of neighbouring pages, in bytes
@@ -83,6 +83,7 @@ class Checkpoint:
     def __init__(self, machine: Machine, build: Build, folder: Path) -> None:
         self._machine, self._build, self._folder = machine, build, folder
         self._layers: list[_Layer] = []
+        self._hashes: list[bytes] = []  # of memory as last saved, where writes cannot be tracked
 
     def restore(self) -> Restored:
         """Lay the newest state in the folder over the machine. On failure, discard the machine."""
@@ -117,11 +118,12 @@ class Checkpoint:
     def save(self, turn: Turn) -> None:
         """Raises OSError if it cannot, and the last checkpoint then stands."""
         written = self._written_pages()
+        hashes = self._hash_memory() if written is None else []
         pages, kept = 0, []
         for layer in self._layers:
             if not layer.path.exists():  # Something has tidied the temporary folder.
                 pages |= layer.live
-        pages |= self._changed_pages(written, pages)
+        pages |= self._changed_pages(written, hashes, pages)
         for layer in self._layers:
             remains = _Layer(layer.path, layer.starts, layer.offsets, layer.live & ~pages)
             if remains.is_worth_keeping(len(self._layers)):
@@ -129,7 +131,7 @@ class Checkpoint:
             else:
                 pages |= remains.live
         new = self._write_layer(turn, pages, [layer.path.name for layer in kept])
-        self._layers = [*kept, new]
+        self._layers, self._hashes = [*kept, new], hashes
         if written is not None:
             self._map(new)
         for path in set(self._folder.iterdir()) - {layer.path for layer in self._layers}:
@@ -172,9 +174,21 @@ class Checkpoint:
                 address = self._machine.address + start
                 system.map_file_over(address, size, file.fileno(), layer.offset_of(start))
 
-    def _changed_pages(self, written: int | None, known: int) -> int:
-        changed, doubtful = [], (1 << self._machine.memory_bytes // _PAGE_BYTES) - 1
-        if written is not None:
+    def _hash_memory(self) -> list[bytes]:
+        """This takes half as long as comparing with the files, and needs none of them."""
+        from xxhash import xxh3_128_digest
+
+        memory = self._machine.view(0, self._machine.memory_bytes)
+        starts = range(0, len(memory), _HASHED_BYTES)
+        return [xxh3_128_digest(memory[start : start + _HASHED_BYTES]) for start in starts]
+
+    def _changed_pages(self, written: int | None, hashes: list[bytes], known: int) -> int:
+        changed: list[_Run] = []
+        if written is None:
+            pairs = enumerate(zip_longest(hashes, self._hashes))
+            differing = (index for index, (now, saved) in pairs if now != saved)
+            doubtful = self._pages([(index * _HASHED_BYTES, _HASHED_BYTES) for index in differing])
+        else:
             # Saved even if they are as before, since only saving gets them mapped again.
             changed = list(_whole_blocks(_runs(written)))
             doubtful = written & ~self._pages(changed)
@@ -212,8 +226,11 @@ class Checkpoint:
 
 
 def _runs(pages: int) -> list[_Run]:
-    found = re.finditer("11*", f"{pages:b}"[::-1])  # Searching for "1+" is ten times slower.
-    return [(run.start() * _PAGE_BYTES, len(run[0]) * _PAGE_BYTES) for run in found]
+    digits, runs, end = f"0{pages:b}"[::-1], [], 0
+    while (start := digits.find("1", end)) >= 0:  # Several times as fast as a regular expression.
+        end = digits.find("0", start)
+        runs.append((start * _PAGE_BYTES, (end - start) * _PAGE_BYTES))
+    return runs
 
 
 def _whole_blocks(runs: list[_Run]) -> Iterator[_Run]:
