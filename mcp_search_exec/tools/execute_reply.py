@@ -6,7 +6,7 @@ Text arrives as its two ends and its length, so nothing that a program printed i
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate
 
 from ..image import Image
@@ -44,30 +44,29 @@ class Execution:
 
 def fit(result: Result, max_chars: int) -> Execution:
     """The result, with its four texts cut so that `lay_out` gives at most `max_chars`."""
-    frame = Execution(
-        ok=result.error is None,
-        images=result.images,
-        files=result.files,
-        notes=result.notes,
-        links=result.links,
-        session=result.session,
-        running=result.running,
-    )
 
     def filled(stdout: str, stderr: str, value: str, error: str) -> Execution:
-        return replace(
-            frame,
+        return Execution(
+            ok=result.error is None,
             stdout=stdout,
             stderr=stderr,
             result=None if result.value is None else value,
             error=None if result.error is None else error,
+            images=result.images,
+            files=result.files,
+            notes=result.notes,
+            links=result.links,
+            session=result.session,
+            running=result.running,
         )
 
     parts = [result.stdout, result.stderr, result.value or EMPTY, result.error or EMPTY]
+    least_room = min(_LEAST_OUTPUT_CHARS, max_chars // 2)
+    if sum(part.length for part in parts) <= least_room:  # as in most calls
+        return filled(*(part.head + part.tail for part in parts))
     # One character in each part that has any, so that its label is counted.
     frame_chars = len(lay_out(filled(*("." if part.length else "" for part in parts)), max_chars))
-    room = max(max_chars - frame_chars, min(_LEAST_OUTPUT_CHARS, max_chars // 2))
-    return filled(*_share(parts, room))
+    return filled(*_share(parts, max(max_chars - frame_chars, least_room)))
 
 
 def _share(parts: Sequence[Excerpt], room: int) -> list[str]:
