@@ -20,9 +20,9 @@ from itertools import accumulate, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from mcp_search_exec import system
 from mcp_search_exec.folders import replacing
 
-from ... import system
 from ...protocol.messages import Build, Turn
 from .machine import Machine
 
