@@ -8,6 +8,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import chain
 from pathlib import PurePosixPath
 from zoneinfo import ZoneInfo
 
@@ -58,8 +59,8 @@ def harvest(
     gathered.notes += _note_unfinished(tree, whole, machine.descriptors.being_written())
     workbooks = [path for path in whole if path.lower().endswith(_WORKBOOK_SUFFIXES)]
     deadline = machine.deadline + _WORKBOOKS_EXTRA_S
-    notes = [note for path in workbooks if (note := _finish(machine, path, deadline, timezone))]
-    gathered.notes += notes[:_MAX_WORKBOOK_NOTES]
+    notes = [*filter(None, (_finish(machine, path, deadline, timezone) for path in workbooks))]
+    gathered.notes += chain.from_iterable(notes[:_MAX_WORKBOOK_NOTES])
     if more := notes[_MAX_WORKBOOK_NOTES:]:
         gathered.notes.append(f"{len(more)} more workbooks have repairs, errors or missing values.")
     still_open = machine.descriptors.being_written()
@@ -136,8 +137,8 @@ def _add_pictures(
         )
 
 
-def _finish(machine: Machine, path: str, deadline: float, timezone: str) -> str | None:
-    """Repair a workbook and store its values. Gives a note if the caller should know more."""
+def _finish(machine: Machine, path: str, deadline: float, timezone: str) -> list[str]:
+    """Repair a workbook and store its values. Gives what the caller should know."""
     from .workbooks.finishing import finish
     from .workbooks.repair import Origins
 
@@ -145,25 +146,24 @@ def _finish(machine: Machine, path: str, deadline: float, timezone: str) -> str 
     try:
         data = machine.files.read(path, _MAX_READ_BYTES)
     except FileError:
-        return None
+        return []
     origins, now = Origins(*machine.saved_formulas), datetime.now(ZoneInfo(timezone))
     finished = finish(data, origins, now, machine.ask_engines, deadline)
-    remarks, repairs = list(finished.remarks), finished.repairs
+    repairs, outcome = finished.repairs, ""
     if finished.data and not is_own(path):
         lacks = f", and Excel will misread {repairs}" if repairs else ""
-        remarks.insert(
-            0,
+        outcome = (
             "A file in a mount is never rewritten, so its formulas and charts have no stored "
-            f"values until Excel saves it{lacks}. One saved in /work is put right.",
+            f"values until Excel saves it{lacks}. One saved in /work is put right."
         )
     elif finished.data and not _replace(machine.files, path, finished.data):
-        remarks.insert(0, "The values of its formulas could not be stored; the disk may be full.")
+        outcome = "The values of its formulas could not be stored; the disk may be full."
     elif repairs:
-        remarks.insert(
-            0, f"Added what Excel needs (_xlfn., array marks, [#This Row]) to {repairs}."
-        )
-    note = f"{PurePosixPath(path).name}: {' '.join(remarks)}"
-    return shorten(note, _MAX_WORKBOOK_NOTE_CHARS) if remarks else None
+        outcome = f"Added what Excel needs (_xlfn., array marks, [#This Row]) to {repairs}."
+    # The remarks stay apart, so that those the code got on reading the file are not given twice.
+    notes = filter(None, (outcome, " ".join(finished.remarks)))
+    name = PurePosixPath(path).name
+    return [shorten(f"{name}: {note}", _MAX_WORKBOOK_NOTE_CHARS) for note in notes]
 
 
 def _replace(tree: Tree, path: str, data: bytes) -> bool:

@@ -110,6 +110,7 @@ async def test_a_stored_value_is_libreoffices(calculated):
     [
         ([], "=1.1+2.2-3.3", 0),
         ([], "=0^0", "#NUM!"),
+        ([10560.38700161055], '="COGS: "&F10', None),  # Its 15th digit could go either way.
         (["=1.1+2.2-3.3"], '=IF(F10=0,"OK","CHECK")', "OK"),
         (["ÉMILE"], "=LOWER(F10)", "émile"),
         (["x", "x", 10, "=1/0"], '=SUMIF(F10:F11,"x",F12:F13)', "#DIV/0!"),
@@ -370,8 +371,8 @@ async def test_only_the_codes_formulas_are_repaired_in_a_users_workbook(run, fol
     execution = await run("book.active['F12'] = '=IFS(A1=1,6)'; book.save('a.xlsx')", session="u")
     formulas = column(delivered(execution)["a.xlsx"].read_bytes(), data_only=False)
     assert formulas == ["=IFS(A1=1,5)", "=MAX(A1:A5*2)", "=_xlfn.IFS(A1=1,6)"]
-    assert execution.notes[-1].startswith("a.xlsx: Added what Excel needs")
-    assert "[#This Row]) to Sheet!F12." in execution.notes[-1]
+    assert execution.notes[-2].startswith("a.xlsx: Added what Excel needs")
+    assert "[#This Row]) to Sheet!F12." in execution.notes[-2]
 
 
 async def test_an_array_still_spills_after_openpyxl_has_loaded_and_saved_it(run, delivered):

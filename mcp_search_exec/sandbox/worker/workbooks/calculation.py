@@ -44,12 +44,17 @@ def _values(found: Iterable[Any]) -> list[Value | None]:
     return [Error(*value) if isinstance(value, list) else value for value in found]
 
 
+def _in_15_digits(found: re.Match[str]) -> str:
+    """As Excel joins a number to text, unless the last digit could go either way."""
+    lower, upper = (f"{float(found[0]) * (1 + error):.15g}" for error in (-5e-16, 5e-16))
+    return lower if lower == upper else found[0]
+
+
 def _agree(ours: Value | None, theirs: Value | None) -> bool:
     if isinstance(ours, float) and isinstance(theirs, float):
         return math.isclose(ours, theirs, rel_tol=_ROUNDING, abs_tol=_REMAINDER)
     if isinstance(ours, str) and isinstance(theirs, str):
-        # Excel joins a number to text with 15 digits, and the checkers with 17.
-        return ours in (theirs, _LONG_NUMBER.sub(lambda found: f"{float(found[0]):.15g}", theirs))
+        return ours in (theirs, _LONG_NUMBER.sub(_in_15_digits, theirs))
     return type(ours) is type(theirs) and ours == theirs
 
 

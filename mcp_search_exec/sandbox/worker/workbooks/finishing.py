@@ -29,6 +29,7 @@ MAX_WORKBOOK_BYTES = 40 << 20  # of XML, unpacked
 _MAX_SCANNED_BYTES = 256 << 20
 _MAX_CELLS_LISTED, _MAX_REASONS = 4, 3
 _SHARE_LEFT_TO_CODE = 0.2  # of its time, when it reads a workbook that is slow to calculate
+_DAY_S = 86_400
 _STORING_S = 1.5  # past the deadline, to save what is known by then
 _FORMULA = re.compile(rb"<(?:\w+:)?f[ >]")
 _WITHOUT_VALUE = re.compile(rb"</(?:\w+:)?f>\s*(?:</|<(?:\w+:)?v\s*/>|<v></v>)")
@@ -53,7 +54,7 @@ def workbook_for_reading(
     machine: Machine, data: bytes, offset_s: int
 ) -> tuple[bytes | None, list[str]]:
     """The workbook with its values, or None if it stays as it is; and what to report."""
-    now = datetime.now(UTC) + timedelta(seconds=offset_s)
+    now = datetime.now(UTC) + timedelta(seconds=max(-_DAY_S, min(offset_s, _DAY_S)))
     if machine.ask_engines is None:
         raise RefusalError("No workbook can be calculated between calls.")
     deadline = machine.deadline - (machine.deadline - time.monotonic()) * _SHARE_LEFT_TO_CODE
