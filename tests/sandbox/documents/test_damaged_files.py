@@ -5,6 +5,7 @@ import random
 import time
 import warnings
 from contextlib import suppress
+from datetime import datetime
 
 import openpyxl
 import pyarrow as pa
@@ -16,7 +17,8 @@ from mcp_search_exec.sandbox.worker import reply_pictures
 from mcp_search_exec.sandbox.worker.hostcalls import parquet
 from mcp_search_exec.sandbox.worker.hostcalls.media import held, pdf, pictures
 from mcp_search_exec.sandbox.worker.refusal import RefusalError
-from mcp_search_exec.sandbox.worker.workbooks import calculation as workbooks
+from mcp_search_exec.sandbox.worker.workbooks.finishing import finish
+from mcp_search_exec.sandbox.worker.workbooks.repair import Origins
 
 
 def picture(kind, **options):
@@ -27,6 +29,13 @@ def workbook(file):
     book = openpyxl.Workbook()
     book.active.append([1, "=A1+1"])
     book.save(file)
+
+
+def read_workbook(data):
+    def refuse(*_):
+        raise RefusalError("the engines get only a copy")
+
+    return finish(data, Origins(), datetime.now(), refuse, time.monotonic() + 60).data
 
 
 def decode(data):
@@ -41,7 +50,7 @@ def decode(data):
         (picture("TIFF", compression="tiff_lzw"), decode),
         (picture("GIF"), lambda data: reply_pictures.fit([data], time.monotonic() + 60)),
         (picture("PDF"), lambda data: pdf.pdf_render(held.hold(data), None, 0, 1, {})),
-        (workbook, lambda data: workbooks.calculate(data, time.monotonic() + 60, 0)[0]),
+        (workbook, read_workbook),
         (
             lambda file: pq.write_table(pa.table({"a": [1, None], "b": ["x", "y"]}), file),
             lambda data: parquet.parquet_read(data, None),
