@@ -57,7 +57,9 @@ def main_content(body: HtmlElement, metadata: Metadata) -> MainContent | None:
         kept = choose(layout, features.story, chances)
         _drop_hidden_copies(blocks, kept)
         if metadata.is_manual or _is_plain_document(layout, kept):
-            _keep_body(layout, kept, is_furniture, to_the_end=metadata.is_manual)
+            _keep_body(
+                layout, features.story.span.start, kept, is_furniture, to_the_end=metadata.is_manual
+            )
         _keep_trifles(blocks, kept, is_furniture)
     content = [block for block, aside in zip(blocks, is_furniture, strict=True) if not aside]
     prose = sum(block.size - block.linked for block in content)
@@ -98,18 +100,19 @@ def _is_plain_document(layout: Layout, kept: list[bool]) -> bool:
 
 
 def _keep_body(
-    layout: Layout, kept: list[bool], is_furniture: list[bool], *, to_the_end: bool
+    layout: Layout, start: int, kept: list[bool], is_furniture: list[bool], *, to_the_end: bool
 ) -> None:
     """A manual has no clutter within its text, so keep the whole of the box that holds that.
 
-    `to_the_end` also keeps the lists of links after the text, which are a chapter's contents.
+    `start` is where its headline is. `to_the_end` also keeps the lists of links after the text,
+    which are a chapter's contents.
     """
     sums = _kept_sums(layout.blocks, kept)
     if not sums[-1]:
         return
     holders = [it for it in layout.boxes if sums[it.end] - sums[it.first] >= _CORE_SHARE * sums[-1]]
     core: Box = holders[-1]
-    while core.parent and not _has_heading(layout, core):
+    while core.parent and core.first > start:
         core = core.parent
     apart = {box.element for box in layout.boxes if _is_apart(box)}
     is_text = _not_within(layout, apart - {box.element for box in holders})
@@ -126,10 +129,6 @@ def _is_apart(box: Box) -> bool:
     """Not a section, whose id is its heading's words, such as "related-objects"."""
     is_section = box.element.tag == "section" or "sect" in box.element.get("class", "")
     return not is_section and not _NOT_IN_A_BODY.isdisjoint(regions_of(box.element))
-
-
-def _has_heading(layout: Layout, box: Box) -> bool:
-    return any(block.box.element.tag in HEADINGS for block in layout.blocks[box.first : box.end])
 
 
 def _keep_trifles(blocks: list[Block], kept: list[bool], is_furniture: list[bool]) -> None:
