@@ -18,7 +18,7 @@ _GAP_SIZE = 80
 # A note is due if the scorer expects this much of what was left out to be content: a size, and a
 # share of what was kept. It is also due for this much prose that no markup calls clutter.
 _DOUBTFUL = (120, 0.02)
-_UNEXPLAINED = (200, 0.05)
+_UNEXPLAINED = (200, 0.08)
 _CLUTTER = frozenset(
     (
         *("advertisement", "sharing", "related", "overlay", "dialog", "form", "byline"),
