@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from urllib.parse import unquote, urlsplit
 
+import pydantic_core
+
 from ..errors import InputError
-from ..net.url import parse_url, unicode_href
+from ..net.url import parse_url
 from ..text import shorten
 
 MAX_URL_CHARS = 8_000
@@ -67,14 +69,20 @@ def for_message(url: str) -> str:
 
 
 def _canonical(address: str, base: str | None = None) -> str:
-    url = parse_url(_IPV6_ZONE.sub(r"\1", address), base)._replace(hash="")
+    url = parse_url(_IPV6_ZONE.sub(r"\1", address), base)
+    url.hash = ""
     is_web = url.protocol in ("http:", "https:") and url.port != "0"
     if not is_web or not _HOST.fullmatch(url.hostname) or len(address) > MAX_URL_CHARS:
         raise ValueError
+    # This also refuses an xn-- name that spells no letters, which the HTTP client cannot take.
+    host_in_letters = pydantic_core.Url(url.origin).unicode_host() or url.hostname
+    href: str = url.href
     if address.isascii():
-        return url.href
+        return href
+    before_host = len(href.partition("@")[0]) if url.username or url.password else len(url.protocol)
+    href = href[:before_host] + href[before_host:].replace(url.hostname, host_in_letters, 1)
     # Letters stay as they were typed, since escapes cost tokens. The client escapes them again.
-    return _ESCAPED_LETTERS.sub(lambda found: _as_typed(found[0], address), unicode_href(url))
+    return _ESCAPED_LETTERS.sub(lambda found: _as_typed(found[0], address), href)
 
 
 def _as_typed(escapes: str, address: str) -> str:

@@ -7,13 +7,14 @@ from tests.support.outside import program
 BASES = [
     *("http://u:p@a.test:81/b/c?q#f", "https://a.test", "ws://[::1]:443/?#", "mailto:a@b"),
     *("foo://h/a/b", "foo:/a/b", "blob:https://a.test/1", "postgres://u@db:5432"),
+    *("file:///a/b", "file:////share/a", "file://h/C:/a", "file:///c|/a", "https://a.test/C:/a"),
 ]
 PARTS = ["protocol", "username", "password", "host", "hostname", "port", "pathname", "search"]
 VALUES = [
     *("", "a", "a b ", "/x/../y", "//h2/p", "\\x", "\\\\h", "?a=1#z", "#z", "?", "#", "80", "443"),
     *("8080x", "99999", "b.test:90", "b.test:", "b.test:x", ":80", "[::2]:9", "bü.test/x", "x@y"),
     *("https", "HTTPS:x", "ftp", "bar", "http:g", "https:g", "é%zz'`{", "\ta\nb", "..", "./"),
-    *("0x7f.1", "a:b", "%2e%2e/x", "///x"),
+    *("0x7f.1", "a:b", "%2e%2e/x", "///x", "////x", "file:////x", "/d|/../x", "foo://@"),
 ]
 IN_NODE = """
 const cases = JSON.parse(require("fs").readFileSync(0));
