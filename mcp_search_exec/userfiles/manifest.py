@@ -85,6 +85,7 @@ class Manifest:
         if not (entries or any(held.values()) or self.path.exists()):
             return
         name, origin = session or (None, None)
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # A replica may have none yet.
         with self._open() as database:
             for output, modified_ns, checksum in entries:
                 versions = "WHERE origin = ? AND source = ? ORDER BY rowid DESC LIMIT 1"

@@ -164,7 +164,7 @@ async def test_a_session_has_the_version_that_it_last_wrote_or_was_given(servers
 
     link = await one.upload(REMOTE, "prices.csv", io.BytesIO(b"22"))
     dropped = Input("prices.csv", io.BytesIO(), True, await one.name_of(REMOTE, link))
-    await write(one, {}, REMOTE, CHAT, inputs=[dropped])
+    await write(other, {}, REMOTE, CHAT, inputs=[dropped])
     await write(one, {"/work/prices.csv": 3}, REMOTE, SessionId("another", "third"))
 
     assert (await other.in_session(owner, "analysis", "prices.csv")).size == 2
