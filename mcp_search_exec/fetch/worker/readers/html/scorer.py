@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
@@ -62,12 +63,15 @@ class _Forest:
     """Decision trees, compiled to one expression: that is three times as fast as walking them."""
 
     def __init__(self, inputs: Sequence[str], trees: Sequence[Tree]) -> None:
-        self._inputs = inputs
-        self._odds = eval(f"lambda row: {' + '.join(map(_expression, trees))}", {})
+        odds = " + ".join(map(_expression, trees))
+        used = sorted(set(re.findall(r"c\d+", odds)))
+        self._inputs = [inputs[int(name[1:])] for name in used]
+        self._odds = eval(f"lambda {', '.join(used)}: {odds}", {})
 
     def judge(self, columns: Columns) -> list[float]:
-        rows = zip(*(map(float, columns[name]) for name in self._inputs), strict=True)
-        return [1 / (1 + math.exp(-self._odds(row))) for row in rows]
+        # Python compares two floats much faster than a float with an integer.
+        inputs = (map(float, columns[name]) for name in self._inputs)
+        return [1 / (1 + math.exp(-odds)) for odds in map(self._odds, *inputs)]
 
 
 def _expression(tree: Tree) -> str:
@@ -75,7 +79,7 @@ def _expression(tree: Tree) -> str:
     if not isinstance(tree, list):
         return f"{float(tree)}"
     column, threshold, low, high = tree
-    test = f"row[{int(column)}] <= {float(threshold)}"
+    test = f"c{int(column)} <= {float(threshold)}"
     return f"({_expression(low)} if {test} else {_expression(high)})"
 
 

@@ -128,6 +128,9 @@ def _read_rules(sheet: str, present: set[str]) -> Iterator[tuple[str, _Rule]]:
         *opened, selectors = before.split("{")
         for group in opened:
             conditions.append(any(conditions[-1:]) or not _ALWAYS.fullmatch(group))
+        # Most of a sheet is for other pages, and this finds that out quickly.
+        if present.isdisjoint(_NAME.findall(selectors)):
+            continue
         for selector in selectors.rpartition(";")[2].split(","):
             plain = _STATE.sub("", selector) if ":" in selector or "[" in selector else selector
             names = _NAME.findall(plain)

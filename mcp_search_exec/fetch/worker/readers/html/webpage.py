@@ -34,6 +34,8 @@ def read_html(source: str, url: str, *, full: bool = False, rendered: bool = Fal
     root = dom.parse(source) if source.count("<") - source.count("</") <= MAX_TAGS else None
     if root is None:
         return as_plain_text(source)
+    # lxml makes an element's object anew for each pass over the tree, unless one is still held.
+    _held = list(root.iter())
     metadata, body = read_metadata(root, url), dom.body_of(root)
     has_scripts, data = shells.has_scripts(root), shells.embedded_scripts(root)
     asks_for_scripts = shells.asks_for_scripts(root)
