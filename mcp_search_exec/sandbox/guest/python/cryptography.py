@@ -150,7 +150,7 @@ def _offer(path: str, **names: object) -> None:
     for part in path.split("."):
         name = f"{module.__name__}.{part}"
         child = sys.modules.setdefault(name, ModuleType(name))
-        child.__path__, child.__getattr__ = [], __getattr__
+        vars(child).update(__path__=[], __getattr__=__getattr__)
         setattr(module, part, child)
         module = child
     vars(module).update(names)

@@ -39,7 +39,7 @@ class _Copy(bytes):
     def rfind(self, sub: Any, start: Any = None, end: Any = None) -> int:
         return super().rfind(sub, self.tell() if start is None else start, end)
 
-    def __iter__(self) -> Iterator[bytes]:
+    def __iter__(self) -> Iterator[bytes]:  # type: ignore[override]
         return (self[at : at + 1] for at in range(len(self)))
 
 

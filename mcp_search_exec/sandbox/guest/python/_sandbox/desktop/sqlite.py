@@ -16,6 +16,8 @@ from urllib.parse import quote, unquote
 
 from ..hooks import after_import, wrap
 
+_Function = Callable[..., Any]
+
 _JOURNALS = ("-wal", "-journal")
 _ZONE_MODIFIER = re.compile(r"""(?i)['"](localtime|utc)['"]""")
 _TIME_FUNCTIONS = ("date", "time", "datetime", "julianday", "unixepoch", "strftime")
@@ -33,7 +35,7 @@ def _patch_connect(sqlite3: ModuleType) -> None:
         return False
 
     @wrap(sqlite3, "connect")
-    def connect_despite_locks(connect: Callable, database: Any, *args: Any, **options: Any) -> Any:
+    def connect_despite_locks(connect: _Function, database: Any, *args: Any, **options: Any) -> Any:
         name = os.fsdecode(database)
         if name.startswith("file:") and options.get("uri"):
             name = unquote(name.removeprefix("file:").partition("?")[0])
@@ -69,7 +71,7 @@ def _patch_connect(sqlite3: ModuleType) -> None:
             attributes[name] = _watching_for_local_time(sqlite3, attributes[name])
     sys._clear_internal_caches()
     if package := sys.modules.get("sqlite3"):
-        package.connect = sqlite3.connect
+        vars(package)["connect"] = sqlite3.connect
 
 
 def _has_write_ahead_log(path: Path) -> bool:
@@ -92,7 +94,7 @@ def _versions(path: Path) -> list[tuple[int, int]]:
     return [(it.stat().st_size, it.stat().st_mtime_ns) if it.exists() else (0, 0) for it in files]
 
 
-def _with_journals(sqlite3: ModuleType, connect: Callable, path: Path) -> bytes:
+def _with_journals(sqlite3: ModuleType, connect: _Function, path: Path) -> bytes:
     """The present data. The journals are applied to a copy, as another program may be at work."""
     import tempfile
 
@@ -110,7 +112,7 @@ def _with_journals(sqlite3: ModuleType, connect: Callable, path: Path) -> bytes:
             return data
 
 
-def _watching_for_local_time(sqlite3: ModuleType, execute: Callable) -> Callable:
+def _watching_for_local_time(sqlite3: ModuleType, execute: _Function) -> _Function:
     """Only a connection that asks for local time gets the slower functions that know it."""
 
     def watch(owner: Any, sql: Any, /, *parameters: Any) -> Any:

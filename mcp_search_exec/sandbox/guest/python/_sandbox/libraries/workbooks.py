@@ -29,7 +29,7 @@ def _report_saved() -> None:
     _being_saved.clear()
 
 
-def _note_rounding(number: object) -> None:
+def _note_rounding(number: Any) -> None:
     if hasattr(number, "__index__") and str(abs(number)).rstrip("0")[15:]:
         call.note(
             "Excel keeps only 15 digits of a number, so longer integers were rounded in the saved "
@@ -76,7 +76,7 @@ def _remember_loaded_formulas(module: ModuleType) -> None:
 
 
 @after_import("openpyxl.cell._writer")
-def _watch_openpyxl_cells(module: ModuleType) -> None:
+def _watch_openpyxl_cells(module: Any) -> None:
     original = module._set_attributes
 
     def set_attributes(cell: Any, styled: object = None) -> tuple[Any, dict[str, str]]:
