@@ -11,7 +11,7 @@ import psutil
 
 from tests.support.outside import PROJECT
 
-from . import calls, documents, file_formats, files, heavy, load, pages, scale, sessions, starts
+from . import calls, documents, file_formats, files, heavy, load, scale, sessions, starts, workloads
 from .bench import Bench
 
 PARTS = {
@@ -19,10 +19,10 @@ PARTS = {
     "copied": calls.copied,
     "large-session": sessions.large,
     "files": files.files,
+    "workloads": workloads.everyday,
     "heavy": heavy.heavy,
     "text": heavy.text,
     "listing": heavy.listing,
-    "pages": pages.extraction,
     "file-formats": file_formats.reading,
     "documents": documents.documents,
     "launch": starts.warm,

@@ -80,12 +80,15 @@ class Bench:
     @cached_property
     def peers(self) -> str:
         """The Python of the peers' own environment."""
-        environment = self.folder / "peers"
+        return self.python_with("peers", _PEERS)
+
+    def python_with(self, name: str, packages: Sequence[str]) -> str:
+        environment = self.folder / name
         python = str(environment / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))
         if not environment.exists():
             subprocess.check_call(["uv", "venv", "-q", "--python", self._peer_python, environment])
         subprocess.check_call(
-            ["uv", "pip", "install", "-q", "--compile-bytecode", "-p", python, *_PEERS]
+            ["uv", "pip", "install", "-q", "--compile-bytecode", "-p", python, *packages]
         )
         return python
 

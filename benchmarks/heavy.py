@@ -13,10 +13,6 @@ from .client import Client
 # Each program times itself, so that the native side's start-up and imports do not count for us.
 _TIMED = "import time\n{set_up}\nbegan = time.perf_counter()\n{work}\nprint({check})\n"
 _SECONDS = "print(time.perf_counter() - began)"
-_NUMPY_STEPS = """a = np.arange(10**5)
-for i in range(2, 10**5):
-    j = np.arange(0, 10**5, i); a[j] -= a[j] // i"""
-_MATRIX = "import numpy as np; a = np.ones((1000, 1000))"
 _FILTER_CSV = """frame = pd.read_csv({source!r})
 frame[frame.amount > 500].to_csv({target!r}, index=False)"""
 _JAVASCRIPT_LOOP = """const began = performance.now();
@@ -40,10 +36,9 @@ def heavy(bench: Bench) -> None:
 
     comparisons("Heavy work, timed inside the program")
     with bench.ours(mounts=data, max_timeout_s=120, timeout_s=120) as ours:
-        python = partial(_python, bench, ours)
-        python("100,000 small numpy steps", "import numpy as np", _NUMPY_STEPS, "a.sum()")
-        python("A 1000 by 1000 matrix product", _MATRIX, "b = a @ a", "b.sum()")
-        python(
+        _python(
+            bench,
+            ours,
             "Read a 100 MB CSV from a mount, filter it and write it",
             "import pandas as pd",
             _FILTER_CSV.format(source="/mnt/data/orders.csv", target="kept.csv"),
@@ -88,14 +83,14 @@ def _text(ours: Client, letters: str, work: str) -> float:
 
 
 def _python(
-    bench: Bench, ours: Client, work: str, set_up: str, code: str, check: str, native: str = ""
+    bench: Bench, ours: Client, work: str, set_up: str, code: str, check: str, native: str
 ) -> None:
     def program(code: str) -> str:
         return _TIMED.format(set_up=set_up, work=code, check=check) + _SECONDS
 
     times = _in_turns(
         lambda: ours.run(program(code), "stdout"),
-        lambda: bench.program([bench.peers, "-c", program(native or code)], ""),
+        lambda: bench.program([bench.peers, "-c", program(native)], ""),
     )
     compare(work, times[0], "native Python", times[1])
 
