@@ -90,7 +90,8 @@ def run(
                     "import sys; sys.path.append('/mnt/suites'); import in_sandbox\n"
                     f"in_sandbox.run{arguments!r}"
                 )
-                print(suite, execution.error or execution.stdout.splitlines()[-1], flush=True)
+                summary = execution.stdout.rstrip().rpartition("\n")[2]
+                print(suite, execution.error or summary or execution.stderr, flush=True)
 
     asyncio.run(run_all())
 

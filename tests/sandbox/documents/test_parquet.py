@@ -135,3 +135,15 @@ async def test_ordinary_nanoseconds_are_not_taken_for_sparks(run, folder):
     pq.write_table(table.replace_schema_metadata({"x": "\x15\x06"}), folder / "ns.parquet")
     code = "import pandas as pd; pd.read_parquet('/mnt/files/ns.parquet')['at'].astype('int64')"
     assert (await run(code + ".tolist()")).result == str([10**18 + 1, -1])
+
+
+async def test_a_table_of_several_batches_comes_back_whole(run, folder):
+    code = """
+import numpy as np, pandas as pd
+n = np.arange(140_000)
+table = pd.DataFrame({"n": n, "x": np.where(n == 70_000, np.nan, n / 2), "at": pd.to_datetime(n)})
+table["text"] = pd.array(["a\\0b", "a\\0c", None, ""] * 35_000, dtype="str")
+table["no text"] = pd.array([None] * len(n), dtype="str")
+table.to_parquet("a.parquet")
+pd.read_parquet("a.parquet").equals(table)"""
+    assert (await run(code)).result == "True"

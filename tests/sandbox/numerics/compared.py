@@ -67,6 +67,7 @@ def decompositions(rng, dtype):
     yield "indefinite cholesky", lambda: np.linalg.cholesky(-symmetric)
     yield "triangular", lambda: la.solve_triangular(square, symmetric, lower=True)
     yield "eigh", lambda: (lambda w, v: v * w @ v.T)(*np.linalg.eigh(symmetric, "U"))
+    yield "eigvalsh", lambda: la.eigvalsh(symmetric)
     yield "SciPy's eigh", lambda: (lambda w, v: v * w @ v.T)(*la.eigh(symmetric))
     yield (
         "eig",

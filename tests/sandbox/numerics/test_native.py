@@ -36,8 +36,19 @@ async def test_a_huge_product_stops_at_its_time_limit_and_the_session_goes_on(se
     assert "False" in (await server.python("'b' in globals()", session="huge")).text
 
 
+async def test_k_means_works_in_pieces_that_are_worth_offering(server):
+    code = """
+from sklearn.cluster import KMeans
+points = np.random.default_rng(0).normal(size=(9000, 20))
+def fit(): return KMeans(8, init=points[:8], max_iter=3).fit(points).cluster_centers_
+native, taken = outcome(fit, natively=True), SWITCHES[1]
+bool(taken and np.allclose(native, outcome(fit, natively=False)))"""
+    assert "True" in (await server.python(COMPARED + code)).text
+
+
 @pytest.mark.slow
 async def test_a_huge_decomposition_is_stopped_too(server):
+    await server.python("1")  # A worker that is still starting is given longer.
     code = "import numpy as np; np.linalg.eig(np.random.rand(4000, 4000))"
     stopped = await server.python(code, timeout_s=2)
 

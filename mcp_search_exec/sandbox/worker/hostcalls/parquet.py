@@ -2,7 +2,8 @@
 
 A column's type is a list, such as `["int64"]`, `["timestamp", "us", "UTC"]` or `["list", type]`.
 Times cross as integers, decimals as text and binary as hex. A column of numbers or timestamps is
-`{data, nulls}`: little-endian values, and a byte for each row. Any other is `{json}`.
+`{data, nulls}`: little-endian values, and a byte for each row. Any other is `{json}`. Text that is
+read comes as `{batches}` instead, each with its distinct values as `json`, and indices into them.
 """
 
 from __future__ import annotations
@@ -11,7 +12,8 @@ import io
 import json
 import re
 from array import array as packed
-from itertools import accumulate
+from contextlib import suppress
+from itertools import accumulate, chain
 from typing import Any, Literal
 
 from arro3.core import (
@@ -22,11 +24,14 @@ from arro3.core import (
     Schema,
     Table,
     dictionary_dictionary,
+    dictionary_indices,
     list_array,
     struct_array,
 )
 from arro3.io import read_parquet, write_parquet
 
+from ..numerics.arguments import DeclinedError
+from ..numerics.libraries import numpy
 from ..refusal import RefusalError, refusing
 from . import parquet_int96 as int96
 
@@ -165,14 +170,35 @@ def _to_column(arrays: list[Array], kind: Kind) -> Column:
         column["categories"] = list(dict.fromkeys(name for names in levels for name in names))
     if kind != ["map"]:
         arrays = [a.cast(_arrow_type(kind)).cast(_arrow_type(kind, stored=True)) for a in arrays]
-    values = [value for array in arrays for value in array.to_pylist()]
-    if kind[0] not in _PACKED:
-        return column | {"json": json.dumps(values, default=bytes.hex).encode()}
-    nulls = bytes(len(values))
-    if any(array.null_count for array in arrays):
-        nulls = bytes(value is None for value in values)
-        values = [0 if value is None else value for value in values]
-    return column | {"data": packed(_PACKED[kind[0]], values).tobytes(), "nulls": nulls}
+    if kind == ["string"] and arrays:
+        return column | {"batches": list(map(_with_distinct_values, arrays))}
+    if kind[0] in _PACKED:
+        parts = [_pack(array, _PACKED[kind[0]]) for array in arrays]
+        data, nulls = (b"".join(part[side] for part in parts) for side in (0, 1))
+        return column | {"data": data, "nulls": nulls}
+    values = list(chain.from_iterable(array.to_pylist() for array in arrays))
+    return column | {"json": json.dumps(values, default=bytes.hex).encode()}
+
+
+def _with_distinct_values(text: Array) -> Column:
+    """Most text in a table repeats, and each string that crosses is slow to make in the guest."""
+    coded = text.cast(_arrow_type(["category", ["string"]]))
+    distinct = Array.from_arrow(dictionary_dictionary(coded)).to_pylist()
+    data, nulls = _pack(Array.from_arrow(dictionary_indices(coded)), "i")
+    return {"json": json.dumps(distinct).encode(), "data": data, "nulls": nulls}
+
+
+def _pack(array: Array, code: str) -> tuple[bytes, bytes]:
+    """The values, and a byte for each that says whether it is null."""
+    # Only a long table repays the time that numpy takes to load.
+    if len(array) == _BATCH_ROWS and not array.null_count:
+        with suppress(DeclinedError):
+            return numpy().asarray(array).tobytes(), bytes(len(array))
+    values = array.to_pylist()
+    if not array.null_count:
+        return packed(code, values).tobytes(), bytes(len(values))
+    filled = packed(code, [0 if value is None else value for value in values])
+    return filled.tobytes(), bytes(value is None for value in values)
 
 
 def parquet_write(
@@ -182,7 +208,7 @@ def parquet_write(
 ) -> bytes:
     """`about` is pandas' own description of the table."""
     with refusing("The table cannot be saved as Parquet"):
-        arrays = {name: _to_array(_values(it), it["kind"]) for name, it in columns.items()}
+        arrays = {name: _from_column(it) for name, it in columns.items()}
         fields = [Field(name, array.type) for name, array in arrays.items()]
         table = Table.from_arrays(list(arrays.values()), names=list(arrays))
         table = table.with_schema(type(table.schema)(fields, metadata={"pandas": about}))
@@ -196,12 +222,16 @@ def parquet_write(
         return file.getvalue()
 
 
-def _values(column: Column) -> list[Any]:
+def _from_column(column: Column) -> Array:
     if "json" in column:
-        return list(json.loads(column["json"]))
+        return _to_array(list(json.loads(column["json"])), column["kind"])
     code: Any = _PACKED[column["kind"][0]]
-    pairs = zip(memoryview(column["data"]).cast(code), column["nulls"], strict=True)
-    return [None if is_null else value for value, is_null in pairs]
+    numbers = memoryview(column["data"]).cast(code)
+    if numbers and b"\1" not in column["nulls"]:
+        return Array.from_buffer(numbers).cast(_arrow_type(column["kind"]))
+    pairs = zip(numbers, column["nulls"], strict=True)
+    values = [None if is_null else value for value, is_null in pairs]
+    return _to_array(values, column["kind"])
 
 
 def _to_array(values: list[Any], kind: Kind) -> Array:

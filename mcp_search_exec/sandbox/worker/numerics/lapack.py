@@ -56,10 +56,7 @@ class _Call:
     def matrix(self, rows: int, columns: int, use: str) -> None:
         """`use` is "in", "out", "in out", or "" if the routine does not touch it."""
         start, step = self._arguments.address(), self._arguments.size()
-        if use:
-            self._copy(start, self._real, rows, columns, step, use)
-        else:
-            self._values.append((self._real * 1)())
+        self._copy(start, self._real, rows, columns, step, use)
         self._values.append(step)
 
     def vector(self, size: int, use: str) -> None:
@@ -88,11 +85,13 @@ class _Call:
     def _copy(
         self, start: int, item: Any, length: int, lines: int, step: int, use: str
     ) -> ctypes.Array[Any]:
+        copy: ctypes.Array[Any]
+        if not use:  # The guest may not have made room for it.
+            self._values.append(copy := (item * 1)())
+            return copy
         item_bytes = ctypes.sizeof(item)
         block = Block(self._arguments.machine, start, item_bytes, length, lines, step)
-        copy: ctypes.Array[Any] = (item * (len(block.view) // item_bytes)).from_buffer_copy(
-            block.view
-        )
+        copy = (item * (len(block.view) // item_bytes)).from_buffer_copy(block.view)
         if "in" in use and item is self._real:
             require(math.isfinite(openblas(f"cblas_{self._type}asum", item)(len(copy), copy, 1)))
         if "out" in use:
@@ -229,7 +228,7 @@ def syevd(call: _Call) -> None:
 @_routine
 def syevr(call: _Call) -> None:
     """All eigenvalues of a symmetric matrix, as SciPy finds them"""
-    call.letter("V")
+    has_vectors = call.letter("NV") == "V"
     call.letter("A")
     call.letter("UL")
     n = call.size()
@@ -239,8 +238,8 @@ def syevr(call: _Call) -> None:
     call.real()
     call.integers(1)  # how many were found
     call.vector(n, "out")
-    call.matrix(n, n, "out")
-    call.integers(2 * n)
+    call.matrix(n, n, "out" if has_vectors else "")
+    call.integers(2 * n, "out" if has_vectors else "")
     call.workspace()
     call.workspace()
 

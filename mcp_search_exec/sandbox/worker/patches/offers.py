@@ -49,8 +49,8 @@ def _sorts(family: str, c_type: str, type_number: int, code: str) -> list[Offer]
 
 
 OFFERS = (
-    *_blas("gemm", (2, 3, 4), 400_000, "sdz"),
-    *_blas("syrk", (2, 2, 3), 800_000),
+    *_blas("gemm", (2, 3, 4), 80_000, "sdz"),
+    *_blas("syrk", (2, 2, 3), 160_000),
     *_blas("gemv", (1, 2), 200_000),
     *_fortran("trsm", (4, 5), 20_000),
     *_fortran("getrf", (0, 1), 128**2),

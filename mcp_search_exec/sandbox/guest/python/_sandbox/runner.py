@@ -35,6 +35,7 @@ from .libraries import (  # noqa: F401 (they register their patches)
     httpx_transport,
     office_pictures,
     old_office,
+    one_thread,
     opendocument,
     parquet,
     pillow,

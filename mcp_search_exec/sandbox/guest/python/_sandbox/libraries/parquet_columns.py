@@ -53,6 +53,8 @@ def _series(column: Column, hint: dict[str, Any]) -> pd.Series:
     kind, more = column["kind"], hint.get("metadata") or {}
     if "data" in column:
         series = _from_packed(column)
+    elif "batches" in column:
+        series = pd.concat(map(_from_distinct_values, column["batches"]), ignore_index=True)
     else:
         values = json.loads(column["json"])
         if revive := _reviver(kind):
@@ -68,6 +70,13 @@ def _series(column: Column, hint: dict[str, Any]) -> pd.Series:
         counts = series.to_numpy("int64", na_value=pd.NaT.value)
         return pd.Series(pd.arrays.PeriodArray(counts, dtype=wanted))
     return series.astype(wanted) if wanted.rstrip("0123456789") in _NULLABLE else series
+
+
+def _from_distinct_values(batch: Column) -> pd.Series:
+    nulls = np.frombuffer(batch["nulls"], bool)
+    indices = np.where(nulls, -1, np.frombuffer(batch["data"], "int32"))
+    distinct = pd.array(json.loads(batch["json"]), dtype="str")
+    return pd.Series(distinct.take(indices, allow_fill=True), copy=False)
 
 
 def _from_packed(column: Column) -> pd.Series:

@@ -15,6 +15,7 @@ _HOOKS_AT, _SWITCH_AT = 1024, 1064  # `patches/integers.wat` lists these words.
 _TYPE_NAME_AT = 3 * WORD_BYTES  # `tp_name`
 _BYTES_DATA_AT = bytes.__basicsize__ - 1
 _TYPE_NAMES = {np.intc: b"numpy.int32", LONG: b"numpy.long"}
+_ZERO = np.int64(0)
 _CHECKED_AS_THEY_GO = (np.add, np.subtract, np.multiply)
 
 _is_default = words_at(_SWITCH_AT, 1).data
@@ -56,7 +57,7 @@ def _is_index(value: object) -> bool:
 def widen(value: Any) -> Any:
     """Indices as int64, also in a tuple."""
     if type(value) is LONG:
-        return np.int64(value)
+        return _ZERO + value  # several times as quick as np.int64(value)
     if type(value) is tuple:
         return tuple(map(widen, value))
     return value.astype(np.int64) if _is_index(value) else value

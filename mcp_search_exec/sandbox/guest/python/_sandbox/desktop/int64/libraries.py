@@ -10,8 +10,11 @@ from types import ModuleType
 from typing import Any
 
 from ...hooks import after_import, wrap
+from .compiled import replace_method
 
 Function = Callable[..., Any]
+
+_MOST_PAIRS = 2**31 - 1  # that compiled code can count
 
 
 def _expects_long_as_default(function: Function) -> Function:
@@ -87,9 +90,46 @@ def _multiply_sparse_indices_in_64_bits(utilities: ModuleType) -> None:
 
     @wrap(utilities, "upcast")
     def upcast(choose: Function, *kinds: Any) -> Any:
-        return np.int64 if np.result_type(*kinds).char == "l" else choose(*kinds)
+        is_arithmetic = len(kinds) > 1  # A conversion must keep its type.
+        return np.int64 if is_arithmetic and np.result_type(*kinds).char == "l" else choose(*kinds)
 
 
 @after_import("pandas.core.reshape.merge")
 def _merge_on_indices(merge: ModuleType) -> None:
     merge._factorizers[merge.np.long] = merge._factorizers[merge.np.int32]
+
+
+@after_import("scipy.spatial._ckdtree")
+def _count_pairs_as_floats(module: ModuleType) -> None:
+    np = module.np
+
+    def count(
+        count: Function,
+        tree: Any,
+        other: Any,
+        r: Any,
+        p: float = 2,
+        weights: Any = None,
+        *args: Any,
+        **options: Any,
+    ) -> Any:
+        has_weights = any(
+            side is not None for side in (weights if type(weights) is tuple else [weights])
+        )
+        if has_weights or tree.n * other.n <= _MOST_PAIRS:
+            return count(tree, other, r, p, weights, *args, **options)
+        pairs = np.int64(count(tree, other, r, p, (np.ones(tree.n), None), *args, **options))
+        return pairs if pairs.ndim else int(pairs)
+
+    replace_method(module.cKDTree, "count_neighbors", count)
+
+
+@after_import("sklearn.neighbors._kd_tree")
+@after_import("sklearn.neighbors._ball_tree")
+def _count_pairs_in_parts(module: ModuleType) -> None:
+    np = module.np
+
+    @wrap(getattr(module, "KDTree", None) or module.BallTree, "two_point_correlation")
+    def count(count: Function, tree: Any, X: Any, *args: Any, **options: Any) -> Any:
+        parts = np.array_split(X, len(X) * len(tree.data) // (_MOST_PAIRS // 2) + 1)
+        return np.sum([count(tree, part, *args, **options) for part in parts], axis=0)

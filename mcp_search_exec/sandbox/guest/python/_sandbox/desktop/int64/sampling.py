@@ -3,15 +3,13 @@
 Each takes the same numbers from the stream as a desktop does, so seeded values agree.
 """
 
-import functools
-import gc
-import sys
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
+from .compiled import replace_method
 from .indices import widen
 
 Draw = Callable[..., Any]
@@ -23,25 +21,12 @@ _RARE = 1e-7
 
 def patch_legacy_draws(mtrand: ModuleType) -> None:
     for name, replacement in _LEGACY_DRAWS.items():
-        _replace_method(mtrand.RandomState, name, replacement)
+        replace_method(mtrand.RandomState, name, replacement)
         setattr(mtrand, name, getattr(mtrand._rand, name))
 
 
 def patch_generator(generator: type) -> None:
-    _replace_method(generator, "choice", _generator_choice)
-
-
-def _replace_method(kind: type, name: str, replacement: Draw) -> None:
-    """`replacement` is given the original first. A compiled class refuses `setattr`."""
-    [members] = gc.get_referents(vars(kind))
-    original = members[name]
-
-    @functools.wraps(original)
-    def method(*args: Any, **kwargs: Any) -> Any:
-        return replacement(original, *args, **kwargs)
-
-    members[name] = method
-    sys._clear_internal_caches()
+    replace_method(generator, "choice", _generator_choice)
 
 
 def _as_int64(draw: Draw, *args: Any, **kwargs: Any) -> Any:
@@ -103,7 +88,8 @@ def _geometric(draw: Draw, state: Any, p: Any, size: Any = None) -> Any:
     def one(p: float) -> Any:
         if p >= _RARE:
             return draw(state, p)
-        return np.ceil(np.log1p(-state.random_sample()) / np.log(1 - p))
+        trials = np.ceil(np.log1p(-state.random_sample()) / np.log(1 - p))
+        return trials if abs(trials) < 2.0**63 else np.iinfo(np.int64).max
 
     return _one_by_one(one, size, p)
 
