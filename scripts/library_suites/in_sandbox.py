@@ -63,7 +63,7 @@ def run(target, share, cases, only, log_path):
     """`target` is a folder or a file of tests, such as `scipy/stats/tests`."""
     # The tests hand arrays of this type to compiled code, as the libraries themselves do.
     numpy = import_module("numpy")
-    numpy.intp = numpy._core.intp
+    vars(numpy)["intp"] = vars(numpy._core)["intp"]
     # The tests import helpers from packages that the guest's libraries leave out.
     parts = target.split("/")
     for depth in range(1, parts.index("tests") + 1):
