@@ -78,13 +78,15 @@ def write_image(
     file: Any,
     format: str | None = None,
     scale: float | None = None,
-    *rest: Any,
-    **options: Any,
+    width: int | None = None,
+    height: int | None = None,
+    validate: bool = True,
+    engine: str | None = None,
 ) -> None:
     if hasattr(file, "write"):
-        file.write(to_image(fig, format, *rest[:2], scale=scale, **options))
+        file.write(to_image(fig, format, width, height, scale, validate))
     else:
-        data = to_image(fig, format or Path(file).suffix, *rest[:2], scale=scale, **options)
+        data = to_image(fig, format or Path(file).suffix, width, height, scale, validate)
         Path(file).write_bytes(data)
 
 
