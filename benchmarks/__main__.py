@@ -11,7 +11,19 @@ import psutil
 
 from tests.support.outside import PROJECT
 
-from . import calls, documents, file_formats, files, heavy, load, scale, sessions, starts, workloads
+from . import (
+    calls,
+    documents,
+    file_formats,
+    files,
+    heavy,
+    load,
+    scale,
+    sessions,
+    starts,
+    workbooks,
+    workloads,
+)
 from .bench import Bench
 
 PARTS = {
@@ -19,6 +31,7 @@ PARTS = {
     "copied": calls.copied,
     "large-session": sessions.large,
     "files": files.files,
+    "workbooks": workbooks.workbooks,
     "workloads": workloads.everyday,
     "heavy": heavy.heavy,
     "text": heavy.text,
