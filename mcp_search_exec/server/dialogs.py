@@ -93,9 +93,16 @@ def ask_with(dialog: Dialog) -> Confirm:
     return ask
 
 
-async def _show(dialog: Dialog, question: str) -> Answer:
+def _linux_environment() -> dict[str, str]:
+    # These choose zenity's exit statuses, and could make a refusal read as a yes.
+    statuses = ("ZENITY_", "DIALOG_")
+    env = {name: value for name, value in os.environ.items() if not name.startswith(statuses)}
     # Clients often pass no locale, and without one zenity refuses any letter beyond ASCII.
-    env = os.environ | {"LC_ALL": "C.UTF-8"} if dialog in _LINUX.values() else None
+    return env | {"LC_ALL": "C.UTF-8"}
+
+
+async def _show(dialog: Dialog, question: str) -> Answer:
+    env = _linux_environment() if dialog in _LINUX.values() else None
     try:
         done = await anyio.run_process(
             dialog.command(question), check=False, stdin=subprocess.DEVNULL, env=env,

@@ -86,6 +86,18 @@ async def test_kdialog_asks_too(desktop, monkeypatch, keys, answer):
     assert await desktop.answer(ask(QUESTION), *keys) is answer
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("variable", "key"), [("DIALOG_ESC", "Escape"), ("ZENITY_CANCEL", "Return")]
+)
+async def test_no_variable_turns_a_refusal_into_a_yes(desktop, monkeypatch, variable, key):
+    for name, value in {**desktop.env, variable: "0"}.items():
+        monkeypatch.setenv(name, value)
+    ask = dialogs.ask_with(dialogs._LINUX["zenity"])
+
+    assert await desktop.answer(ask(QUESTION), key) is Answer.NO
+
+
 async def test_a_display_that_is_not_there_is_an_error_and_not_the_users_no(monkeypatch, tmp_path):
     program("zenity")
     monkeypatch.setenv("DISPLAY", str(tmp_path / "gone"))
