@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 from urllib.parse import unquote
 
 # Explorer's Security tab puts an invisible direction mark before a path that is copied from it.
@@ -14,6 +14,7 @@ _PADDING = " \t\r\n\u202a\u202c\ufeff"
 _QUOTES = ("\"'`“‘<", "\"'`”’>")
 _FILE_URL = re.compile(r"file:(?://localhost|//(?=/))?(?:/(?=[a-z]:))?", re.IGNORECASE)
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)\}|\$(?:env:)?([a-z_]\w*)|%([a-z_][\w()]*)%", re.I)
+_LOCAL_DRIVE = re.compile(r"((\\\\\?\\)?[a-z]:)?", re.IGNORECASE)  # none, C: or \\?\C:
 _HOME_VARIABLES = ("HOME", "USERPROFILE", "USERHOME")
 
 
@@ -47,6 +48,12 @@ def spellings(typed: str, variables: Mapping[str, str]) -> list[Path]:
     if not paths:
         raise ValueError("its ~ names no home folder; give the full path")
     return list(dict.fromkeys(paths))
+
+
+def may_be_remote(path: PurePath) -> bool:
+    """Whether Windows might contact another machine to look the path up."""
+    # It passes \??\UNC\host to the kernel as it is, although that has no drive.
+    return not _LOCAL_DRIVE.fullmatch(path.drive) or path.parts[:2] == ("\\", "??")
 
 
 def read_folder(typed: str) -> Path:

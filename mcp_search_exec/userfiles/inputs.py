@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -15,16 +15,17 @@ import anyio
 from ..caller import Answer, Caller
 from ..errors import InputError
 from ..folders import open_within, temporary_file
-from ..paths import spellings, unquoted
+from ..paths import may_be_remote, spellings, unquoted
 from ..settings import PREFIX
 from ..text import describe_size, shorten
 from .links import is_link
 from .names import as_typed, plain_name
 from .outputs import Outputs, owner_of
 from .retention import Output
-from .uploads import describe_age, is_recent, upload_named
+from .uploads import describe_age, is_recent, upload_like, upload_named
 
 MAX_FILES = 50
+_FEW_FILES = 10  # A question gives each of so many its own line.
 _WITHIN_S = 40  # leaves the code a little of the call's time
 _MAX_ADDRESS_CHARS = 8192
 _URL = re.compile(r"https?://|www\.", re.IGNORECASE)
@@ -124,7 +125,15 @@ class Inputs:
             return address
         if upload := await upload_named(self._outputs, caller, address):
             return await self._upload_or_namesake(upload, address, caller)
-        return await anyio.to_thread.run_sync(self.find_on_host, address, caller)
+        try:
+            return await anyio.to_thread.run_sync(self.find_on_host, address, caller)
+        except InputError as error:
+            if not (upload := await upload_like(self._outputs, caller, address)):
+                raise
+            raise InputError(
+                f"If you mean the file that the user uploaded {describe_age(upload)}, pass just "
+                f"its name, {_quote(upload.path)}. Otherwise: {error}"
+            ) from None
 
     async def _upload_or_namesake(self, upload: Output, typed: str, caller: Caller) -> _Source:
         """A bare name may also be relative to a mount."""
@@ -155,8 +164,8 @@ class Inputs:
         paths = [on_host for path in spelt for on_host in self._on_host(path)]
         is_full = bool(spelt[0].anchor)
         # Merely looking at another machine's share would send it the user's Windows credentials.
-        drives = {"", *(folder.drive for folder in self._mounts.values())}
-        near = [path for path in paths if path.drive in drives or path.drive[-1] == ":"]
+        shares = {folder.drive for folder in self._mounts.values() if folder.drive}
+        near = [path for path in paths if path.drive in shares or not may_be_remote(path)]
         near = list(map(_as_on_disk, near))
         allowed = [found for path in near if (found := self._if_allowed(path, caller))]
         existing = list(dict.fromkeys(filter(_exists, allowed)))
@@ -275,12 +284,11 @@ def _any_file(path: Path, needs_consent: bool) -> HostFile:
 
 
 async def _get_consent(files: Sequence[HostFile], caller: Caller) -> None:
-    paths = [str(file.folder / file.relative) for file in files if file.needs_consent]
+    paths = [file.folder / file.relative for file in files if file.needs_consent]
     if not paths:
         return
     assert caller.confirm
-    # Escaped, so that a file's name cannot pass for more of the question.
-    listed = "\n".join(path if path.isprintable() else ascii(path) for path in paths)
+    listed = "\n".join(map(_escaped, paths) if len(paths) <= _FEW_FILES else _by_folder(paths))
     these = "this file" if len(paths) == 1 else f"these {len(paths)} files"
     if not (answer := await caller.confirm(f"Let the assistant read a copy of {these}?\n{listed}")):
         refusal = f"Nothing was read: sharing {these} needs consent, and {answer.value}."
@@ -289,6 +297,20 @@ async def _get_consent(files: Sequence[HostFile], caller: Caller) -> None:
         if answer is Answer.TIMED_OUT:
             raise InputError(f"{refusal} Tell them to look out for the question, and try again.")
         raise InputError(f"{refusal} {_easiest_way(caller)}")
+
+
+def _by_folder(paths: Sequence[Path]) -> Iterator[str]:
+    """A line for each file would outgrow a dialog. A stray file comes first, to be noticed."""
+    names: dict[Path, list[str]] = {}
+    for path in paths:
+        names.setdefault(path.parent, []).append(repr(path.name))
+    for folder in sorted(names, key=lambda folder: len(names[folder])):
+        yield f"In {_escaped(folder)}: {', '.join(names[folder])}"
+
+
+def _escaped(path: Path) -> str:
+    """So that a file's name cannot pass for more of the question."""
+    return str(path) if str(path).isprintable() else ascii(str(path))
 
 
 def _easiest_way(caller: Caller) -> str:

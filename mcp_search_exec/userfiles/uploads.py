@@ -33,6 +33,13 @@ async def upload_named(outputs: Outputs, caller: Caller, typed: str) -> Output |
     return next((each for each in namesakes if not each.source), None)
 
 
+async def upload_like(outputs: Outputs, caller: Caller, typed: str) -> Output | None:
+    """A recent upload of this name in any case, whatever folder is typed before it."""
+    name = upload_name(typed).casefold()
+    recent = filter(is_recent, await latest_uploads(outputs, caller))
+    return next((each for each in recent if each.path.casefold() == name), None)
+
+
 def describe_age(upload: Output) -> str:
     seconds = time.time() - upload.modified
     for unit, length_s in (("day", 86_400), ("hour", 3600), ("minute", 60)):

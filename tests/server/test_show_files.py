@@ -282,6 +282,16 @@ async def test_a_bare_name_is_never_taken_for_a_file_that_may_not_be_meant(
     assert "uploaded 3 days ago" in (await read()).text
 
 
+@pytest.mark.parametrize("typed", ["/work/Prüfung.csv", "prüfung.CSV", "/mnt/data/Prüfung.csv"])
+async def test_a_guessed_path_for_an_upload_is_answered_with_its_name(apps, typed):
+    await drop(apps, "Prüfung.csv", b"a,b")
+
+    reply = await apps.javascript("1", input_files=[typed])
+
+    assert reply.is_error
+    assert 'uploaded just now, pass just its name, "Prüfung.csv"' in reply.text
+
+
 async def test_without_a_way_to_ask_a_refusal_names_the_panel(apps, folder):
     reply = await apps.javascript("1", input_files=[str(folder / "secret.txt")])
 

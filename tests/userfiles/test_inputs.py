@@ -3,12 +3,13 @@
 import os
 import subprocess
 from contextlib import asynccontextmanager
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import pytest
 from mcp import Client, StdioServerParameters, types
 
 from mcp_search_exec import InputError, Settings, Toolbox
+from mcp_search_exec.paths import may_be_remote
 from tests.support.client import COMMAND, Connection, connect, variables
 from tests.support.http import MockServer, Response
 
@@ -220,6 +221,30 @@ async def test_only_the_users_yes_lets_another_file_in(home, era):
     assert server.questions == [question] * 3
     assert result(agreed) == {"diary.txt": "secret"}
     assert all(reply.is_error and "Nothing was read" in reply.text for reply in refused)
+
+
+async def test_many_files_are_listed_by_folder_with_a_stray_one_first(home):
+    bills = [home / "Bills" / f"{number}.txt" for number in range(12)]
+    bills[0].parent.mkdir()
+    for path in bills:
+        path.touch()
+
+    async with asking("legacy") as server:
+        await server.javascript("1", input_files=[*map(str, bills), "~/Private/diary.txt"])
+
+    assert server.questions[0].splitlines() == [
+        "Let the assistant read a copy of these 13 files?",
+        f"In {home.resolve() / 'Private'}: 'diary.txt'",
+        f"In {home.resolve() / 'Bills'}: " + ", ".join(f"'{number}.txt'" for number in range(12)),
+    ]
+
+
+def test_every_spelling_of_another_machines_share_is_known_as_one():
+    local = [r"C:\a", "c:/a", r"\a", "a", r"\\?\C:\a"]
+    remote = [r"\\host\share\a", "//host/c:/a", r"\\?\UNC\host\c:\a", r"\??\UNC\host\share\a"]
+    remote += [r"\\.\C:\..\UNC\host\share\a", r"\\?\GLOBALROOT\Device\Mup\host\a"]
+
+    assert [path for path in local + remote if may_be_remote(PureWindowsPath(path))] == remote
 
 
 async def test_code_loses_the_web_with_a_users_file_until_the_session_is_reset(home, site):
