@@ -261,7 +261,7 @@ async def test_openid_is_advertised_unless_the_scopes_are_set_to_none(issuer, va
     assert (await ask(issuer.token())).status_code == 200
 
 
-@pytest.mark.parametrize("scopes", [None, f"{AUDIENCE}/run"])
+@pytest.mark.parametrize("scopes", [None, f"{AUDIENCE}/run", f"{AUDIENCE}/.default"])
 async def test_entra_ids_access_tokens_are_accepted_and_its_id_tokens_are_not(issuer, scopes):
     guid = "00001111-aaaa-2222-bbbb-3333cccc4444"
     entra = {"oauth_audience": guid, "public_url": "https://mcp.example", "oauth_scopes": scopes}

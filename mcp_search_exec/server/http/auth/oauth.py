@@ -39,6 +39,9 @@ _UNSIGNED = "The token is not a JWT signed with one of the issuer's published ke
 _GUID = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
 # These shape the sign-in rather than grant access, and Entra ID leaves them out of access tokens.
 _SIGN_IN_SCOPES = ("openid", "profile", "email", "offline_access")
+_ALL_GRANTED = (
+    "/.default"  # Nor is this in its tokens: it asks for whatever the client was granted.
+)
 _ROUTES = {"/mcp": "/mcp", "/sse": "/sse", "/messages": "/sse"}  # and the address that each is of
 
 
@@ -63,7 +66,11 @@ class Resource:
         # People paste the address of the issuer's metadata.
         self.issuer = Issuer(issuer.removesuffix("/.well-known/openid-configuration"), settings.env)
         self.scopes = settings.oauth_scopes
-        self.required_scopes = [each for each in self.scopes or () if each not in _SIGN_IN_SCOPES]
+        self.required_scopes = [
+            each
+            for each in self.scopes or ()
+            if each not in _SIGN_IN_SCOPES and not each.endswith(_ALL_GRANTED)
+        ]
         public_url = settings.public_url or ""
         own = (each for each in named if is_web_address(each) and each.startswith(public_url))
         self._configured_address = next(own, public_url and f"{public_url}/mcp")
