@@ -5,7 +5,7 @@ import pytest
 from starlette.responses import PlainTextResponse
 
 from mcp_search_exec import Settings, SettingsError
-from mcp_search_exec.server.http.auth.access import Guard, check_exposure
+from mcp_search_exec.server.http.auth.access import LOGGED_PER_MINUTE, Guard, check_exposure
 
 pytestmark = pytest.mark.anyio
 
@@ -78,6 +78,21 @@ async def test_listed_and_local_hosts_are_served(host):
 async def test_other_hosts_are_refused(host):
     assert await status(host=host) == 421
     assert await status(origin=f"https://{host}") == 403
+
+
+async def test_an_origins_scheme_matters_only_for_the_port_that_it_implies():
+    assert await status(origin="tauri://localhost") == 200
+    assert await status(origin="http://tls.example") == 403
+    assert await status(origin="chrome-extension://abcdef") == 403
+
+
+async def test_a_flood_of_refusals_does_not_flood_the_log(caplog):
+    app = Guard(Settings(), "127.0.0.1").around(PlainTextResponse("in"), lambda _: False)
+    async with httpx.AsyncClient(transport=httpx.ASGITransport(app)) as client:
+        for _ in range(3 * LOGGED_PER_MINUTE):
+            await client.get("http://127.0.0.1/mcp", headers={"host": "other.example"})
+
+    assert caplog.text.count("other.example") == LOGGED_PER_MINUTE
 
 
 async def test_a_page_with_no_origin_of_its_own_is_refused():

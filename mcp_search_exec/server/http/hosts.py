@@ -2,13 +2,23 @@
 
 from __future__ import annotations
 
+import logging
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from ipaddress import ip_address
 from urllib.parse import urlsplit
+
+from mcp.server.transport_security import TransportSecurityMiddleware, TransportSecuritySettings
+from starlette.requests import Request
+from starlette.responses import Response
 
 from ...errors import SettingsError
 from ...settings import PREFIX, Settings
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+# It would log every refusal of a flood. The guard logs them at a bounded rate.
+logging.getLogger(TransportSecurityMiddleware.__module__).setLevel(logging.ERROR)
 
 
 def is_loopback(host: str) -> bool:
@@ -44,22 +54,32 @@ def allowed_hosts(settings: Settings) -> set[tuple[str, int | None]]:
 
 
 class Hosts:
-    def __init__(self, settings: Settings, host: str) -> None:
-        self._hosts = {(host.lower(), None), *allowed_hosts(settings)}
+    """The SDK's check, with the names that hold for one request."""
 
-    def serves(self, url: str, local_address: str) -> bool:
-        try:
-            parts = urlsplit(url)
-            name, port = parts.hostname, parts.port
-        except ValueError:
-            return False
-        if not name or "@" in url or parts.path or parts.query or parts.fragment:
-            return False
-        # A Host without a port does not say which scheme the client used.
-        implied = [_DEFAULT_PORTS.get(parts.scheme)] if parts.scheme else _DEFAULT_PORTS.values()
-        ports = [port] if port else implied
-        listed = any((name, number) in self._hosts for number in (None, *ports))
-        return listed or is_loopback(name) or name == local_address
+    def __init__(self, settings: Settings, host: str, other_origins: Sequence[str]) -> None:
+        self._hosts = {(name, None) for name in (host, *_LOOPBACK)} | allowed_hosts(settings)
+        self._other_origins = other_origins
+
+    async def refusal(self, request: Request, check_origin: bool) -> Response | None:
+        """Its status is 421 for the Host header, and 403 for Origin."""
+        hosts = {*self._hosts, (request.scope["server"][0], None)}
+        # Any scheme will do, since desktop apps have origins such as tauri://localhost.
+        scheme = request.headers.get("origin", "").partition("://")[0]
+        origins = (f"{scheme}://{each}" for each in _spellings(hosts, [scheme]))
+        allowed = TransportSecuritySettings(
+            allowed_hosts=list(_spellings(hosts, _DEFAULT_PORTS)),
+            allowed_origins=[*origins, *self._other_origins],
+            validate_origin=check_origin,
+        )
+        return await TransportSecurityMiddleware(allowed).validate_request(request)
+
+
+def _spellings(hosts: Iterable[tuple[str, int | None]], schemes: Collection[str]) -> Iterator[str]:
+    for name, port in hosts:
+        bracketed = f"[{name}]" if ":" in name else name
+        yield f"{bracketed}:{port or '*'}"
+        if port is None or port in map(_DEFAULT_PORTS.get, schemes):
+            yield bracketed
 
 
 def _read_allowed_host(entry: str) -> tuple[str, int | None]:

@@ -1,6 +1,8 @@
 """Fits what HTTP clients send and accept to the SDK, which takes one form of each.
 
 It wants one well-formed message in a POST, from a client that accepts both JSON and event streams.
+Alone, it fails these cases in tests/server: a client that accepts only one of the two, a batch, and
+a bad body, whose fault it does not name.
 """
 
 from __future__ import annotations

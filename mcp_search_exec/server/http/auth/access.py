@@ -66,11 +66,11 @@ class Guard:
     """Checks each request. A web page must not reach the server through a visitor's browser."""
 
     def __init__(self, settings: Settings, host: str) -> None:
-        self._hosts = Hosts(settings, host)
         self._users = [_hash(token.encode("utf-8", "surrogateescape")) for token in settings.tokens]
         uses_oauth = settings.oauth_issuer or settings.oauth_audience
         self._oauth = Resource(settings) if uses_oauth else None
         self._has_sign_in = bool(self._users or self._oauth)
+        self._hosts = Hosts(settings, host, _CHAT_APPS if self._has_sign_in else ())
         self._scopes = self._oauth.required_scopes if self._oauth else []
         self._refusals = _RefusalLog()
 
@@ -82,26 +82,17 @@ class Guard:
         return guarded
 
     async def _check(self, request: Request, app: ASGIApp) -> ASGIApp:
-        """`app`, or the guard's own answer.
-
-        The SDK's check of hosts takes a fixed list, so it cannot allow whichever address a request
-        arrived at, and it logs every refusal however many there are.
-        """
-        local_address = request.scope["server"][0]
-        hosts = request.headers.getlist("host")
-        if len(hosts) != 1 or not self._hosts.serves(f"//{hosts[0]}", local_address):
-            return self._refuse(421, f"This Host {_ADD_HOST}", ", ".join(hosts))
-        if self._oauth and f"{request.scope['path']}/".startswith(f"{METADATA_PATH}/"):
-            return await self._oauth.metadata(request)
-        for origin in request.headers.getlist("origin"):
-            is_chat_app = self._has_sign_in and origin in _CHAT_APPS
-            if not is_chat_app and not self._hosts.serves(origin, local_address):
-                return self._refuse(403, f"This Origin {_ADD_HOST}", origin)
+        """`app`, or the guard's own answer."""
+        is_metadata = f"{request.scope['path']}/".startswith(f"{METADATA_PATH}/")
+        published = self._oauth if is_metadata else None
+        if refusal := await self._hosts.refusal(request, check_origin=not published):
+            header = "Host" if refusal.status_code == 421 else "Origin"
+            reason, given = f"This {header} {_ADD_HOST}", ", ".join(request.headers.getlist(header))
+            self._refusals.add(reason, f" It is {shorten(given, 100)!r}.")
+            return JSONResponse({"error": reason}, refusal.status_code)
+        if published:
+            return await published.metadata(request)
         return await self._sign_in(request, app) if self._has_sign_in else app
-
-    def _refuse(self, status: int, reason: str, header: str) -> ASGIApp:
-        self._refusals.add(reason, f" It is {shorten(header, 100)!r}.")
-        return JSONResponse({"error": reason}, status)
 
     async def _sign_in(self, request: Request, app: ASGIApp) -> ASGIApp:
         gate = _Gate(app, self._scopes)
