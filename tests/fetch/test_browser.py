@@ -272,6 +272,23 @@ async def test_what_a_reader_sees_is_read_and_hidden_messages_are_labelled(site,
     )
 
 
+async def test_a_linked_sheet_hides_text_and_a_script_fills_a_field(site, leftovers):
+    text = "This sentence is long enough to be no mere label."
+    styles = ["font-size:1px", "visibility:hidden", "position:absolute;left:-9999px"]
+    markup = "".join(f"<p class=k{number}>{text}</p>" for number in range(4))
+    code = f"""root.innerHTML = '{markup}<p>Rate: <input readonly></p>';
+        root.querySelector('input').value = '1.17';"""
+    sheet = "".join(f".k{number} {{{style}}}" for number, style in enumerate(styles))
+    site.pages = {
+        "/": Response(SHELL.format(code) + "<link rel=stylesheet href=a.css>"),
+        "/a.css": Response(sheet, headers={"Content-Type": "text/css"}),
+    }
+
+    reply = await fetch(site)
+
+    assert reply.text.endswith(3 * f"[hidden: {text}]\n\n" + f"{text}\n\nRate: 1.17")
+
+
 @pytest.mark.parametrize(
     ("code", "shown", "doubt"),
     [
