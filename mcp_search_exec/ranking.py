@@ -36,6 +36,7 @@ _JSON_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ing|ed|ies|es|e|y|(?<!s)s)$")
 _HYPHENATED = re.compile(r"\b([^\W\d]++)-([^\W\d]++)")
+_COMPOUND_NAME = re.compile(r"\w[_.]\w", re.ASCII)
 _STOP_WORDS = frozenset(
     re.findall(
         r"\w+",
@@ -106,13 +107,13 @@ class Query:
         return held >= min(sum(weights.values()) / 2, _ENOUGH_RARE_WORDS * rarest)
 
     def absent_words(self) -> list[str]:
-        """Those that no part has, in any form."""
-        terms = {word: self.terms.intersection(terms_of(word)) for word in self.words}
-        return [
-            word
-            for word, own in terms.items()
-            if own and not any(_is_in(term, self._found) for term in own)
-        ]
+        """Those that no part has, in any form. Part of a name such as `a_b` is not enough."""
+        absent = []
+        for word in self.words:
+            found = [_is_in(term, self._found) for term in self.terms.intersection(terms_of(word))]
+            if found and not (all(found) if _COMPOUND_NAME.search(word) else any(found)):
+                absent.append(word)
+        return absent
 
     def _weight(self, term: str) -> float:
         return math.log((self._parts + 1) / (self._found[term] + 0.5))

@@ -105,6 +105,11 @@ def test_a_weak_match_says_so_and_names_the_missing_words():
     assert not answer(MENTIONS, "default pump rate", 2000).is_weak
 
 
+def test_a_name_is_said_to_be_absent_even_if_its_parts_are_there():
+    text = f"{MENTIONS}`pump_rate`\nLitres a minute."
+    assert "Not found: DEFAULT_PUMP." in answer(text, "pump_rate DEFAULT_PUMP", 2000).notes
+
+
 GERMAN = "Die Boote fahren jeden Morgen um sechs Uhr aus dem Hafen, wenn es nicht stürmt. " * 9
 RUSSIAN = "Лодки выходят из гавани каждое утро в шесть часов, если нет сильного шторма. " * 9
 ENGLISH = "The boats leave the harbour at six each morning, unless there is a strong storm. " * 9
