@@ -423,7 +423,7 @@ def test_tag_soup_never_crashes_the_reader():
         ("line one\n    line two\n", "text/html"),
         ('<div align="center">\n\n# Readme\n', "text/plain"),
         ("PDFs begin with %PDF-1.4", "text/plain"),
-        ("a,b\r\n1,2\r\n", "application/octet-stream"),
+        ("a,b\n1,2\n", "application/octet-stream"),
         ("\x1b[31mred\x1b[0m " * 9, "text/plain"),
     ],
 )

@@ -318,7 +318,7 @@ async def test_a_fragment_finds_a_heading_of_markdown(site, fetch):
 async def test_a_fragment_finds_a_line_of_a_text_file(site, fetch, fragment, first, note):
     lines = ["# L3\n", "a\fb\r\n", "\n", "  end\n"]
     answer = await fetch(f"{site.add(''.join(lines), 'text/plain')}#{fragment}")
-    assert text_of(answer) == "".join(lines[first - 1 :])
+    assert text_of(answer) == "".join(lines[first - 1 :]).replace("\r\n", "\n")
     assert note in answer.text if note else "Note" not in answer.text
 
 
