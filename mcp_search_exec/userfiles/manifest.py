@@ -90,8 +90,7 @@ class Manifest:
             for output, modified_ns, checksum in entries:
                 versions = "WHERE origin = ? AND source = ? ORDER BY rowid DESC LIMIT 1"
                 for older, *_ in _select(database, versions, origin, output.source):
-                    change = "UPDATE files SET rank = ? WHERE name = ?"
-                    database.execute(change, (older.spare_rank, older.name))
+                    _set_rank(database, older, older.spare_rank)
                 row = (*output, modified_ns, checksum, output.path, name, origin, output.rank)
                 database.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
             if session:
@@ -129,11 +128,30 @@ class Manifest:
             while _total(database) > retention.MAX_BYTES and (
                 found := _select(database, first, *values)
             ):
+                output = found[0].output
+                if self._is_last_version_again(database, output):
+                    _set_rank(database, output, output.rank)
+                    continue
                 with suppress(OSError):  # A file that is in use or locked is left to the user.
                     if self._remove_if_unchanged(found[0]):
-                        removed.append(found[0].output)
+                        removed.append(output)
                 _forget(database, found[0])
             return Pruned(removed, _total(database))
+
+    def _is_last_version_again(self, database: Connection, output: Output) -> bool:
+        """Whether it was superseded, but by nothing that the user still has and will keep.
+
+        They may have deleted a worse draft, or a failed program may have left an empty file.
+        """
+        row = "SELECT rowid, origin, rank FROM files WHERE name = ?"
+        position, origin, rank = database.execute(row, (output.name,)).fetchone()
+        if rank == output.rank:
+            return False
+        newer = "WHERE origin = ? AND source = ? AND rowid > ? ORDER BY rowid DESC LIMIT ?"
+        return not any(
+            entry.output.size and entry.output.rank >= 0 and self._looks_unchanged(entry)
+            for entry in _select(database, newer, origin, output.source, position, _CHECKED_AT_ONCE)
+        )
 
     def _forget_missing(self, database: Connection) -> None:
         """What the user has removed or changed does not count. Samples, while that finds any."""
@@ -199,6 +217,10 @@ class Manifest:
 def _select(database: Connection, condition: str, *values: object) -> list[Entry]:
     rows: list[Any] = database.execute(f"{_SELECT} {condition}", values).fetchall()
     return [Entry(Output(*row[:-2]), *row[-2:]) for row in rows]
+
+
+def _set_rank(database: Connection, output: Output, rank: float) -> None:
+    database.execute("UPDATE files SET rank = ? WHERE name = ?", (rank, output.name))
 
 
 def _total(database: Connection) -> int:

@@ -29,7 +29,7 @@ from .names import upload_name
 from .retention import CALL_FOLDER, Output, SessionId
 
 REMOTE_USERS = "users"
-_KEY_FILE = "link-key"
+_KEY_FILE, _KEY_LOCK = "link-key", "link-key.lock"
 _KEY_BYTES = 32
 _NAMED_IN_A_NOTE, _MAX_UNTOLD_NOTES = 10, 5
 _MAX_NAMESAKES = 20
@@ -80,8 +80,9 @@ def clear(root: Path) -> None:
     """Remove what the server wrote in an output folder and nobody has changed. Raises OSError."""
     users = root / REMOTE_USERS
     folders = [*users.glob("*/"), root]
-    for path in users.glob(f"{_KEY_FILE}*"):
-        path.unlink()
+    for name in _KEY_FILE, _KEY_LOCK:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            (users / name).unlink()
     for folder in folders:
         Manifest(folder).clear()
     for folder in (*folders[:-1], users, root):
@@ -323,7 +324,7 @@ class Outputs:
 
         path = self.folder("") / REMOTE_USERS / _KEY_FILE
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with FileLock(path.with_suffix(".lock")):
+        with FileLock(path.with_name(_KEY_LOCK)):
             path.touch(mode=0o600)
             if len(key := path.read_bytes()) != _KEY_BYTES:
                 path.write_bytes(key := secrets.token_bytes(_KEY_BYTES))

@@ -118,6 +118,33 @@ async def test_on_stdio_a_last_version_stays_past_the_quota_and_the_reply_says_s
     assert not (await write(outputs, {"/work/after": 200_000})).notes
 
 
+@pytest.mark.parametrize(
+    ("path", "newer_size", "is_deleted"),
+    [("/work/report", 10, True), ("/work/report", 0, False), ("/tmp/report", 90_000, False)],
+)
+async def test_a_version_stays_if_the_newer_one_is_deleted_empty_or_scratch(
+    root, write, path, newer_size, is_deleted
+):
+    outputs = Outputs(Settings(output_dir=root))
+    good = await write(outputs, {path: 40_000}, session=CHAT)
+    newer = await write(outputs, {path: newer_size}, session=CHAT)
+    if is_deleted:
+        Path(newer.files[0]).unlink()
+    await write(outputs, {"/work/other": 310_000})
+
+    assert Path(good.files[0]).exists()
+
+
+def test_clearing_spares_a_file_that_is_named_like_the_key_for_links(root):
+    (root / "users").mkdir(parents=True)
+    for name in "link-key", "link-key.lock", "link-key backup":
+        (root / "users" / name).touch()
+
+    clear(root)
+
+    assert [path.name for path in (root / "users").iterdir()] == ["link-key backup"]
+
+
 @pytest.mark.parametrize("kept_sessions", [False, True])
 async def test_files_of_two_sessions_with_one_name_are_not_versions(root, tmp_path, kept_sessions):
     settings = Settings(output_dir=root, session_dir=tmp_path / "kept" if kept_sessions else None)
