@@ -34,7 +34,7 @@ from .urls import for_message, read_fragment, read_url
 DEADLINE_S = 25.0
 
 _NAMESPACE = "pages"
-_FORMAT = 8  # of cached documents; raise it when extraction changes
+_FORMAT = 9  # of cached documents; raise it when extraction changes
 _RECENT_CHARS = 24_000_000
 _RECENT_S = 1800
 
@@ -83,6 +83,7 @@ class Fetcher:
         view: str = "text",
         render: bool = False,
         labelled: bool = True,
+        routine_notes: bool = True,
         overhead: Callable[[Document], int] = lambda _: 0,
     ) -> Page:
         """The text from `start` on, or the sections of it that match `query`.
@@ -105,15 +106,19 @@ class Fetcher:
             else:
                 document = await self._document(url, reading, fresh=fresh, reading_on=start > 0)
             images = () if start else tuple(document.images)
+            own_notes = tuple(
+                note for note in document.notes if routine_notes or note not in document.routine
+            )
+            notes = list(own_notes)
             if fragment:
                 start, on_fragment = locate(fragment, document)
-                document = replace(document, notes=[*document.notes, *on_fragment])
-            text, notes = document.text, list(document.notes)
+                notes += on_fragment
+            text = document.text
             if start > len(text):
                 raise InputError(f"start is past the end: the page has {len(text)} characters.")
             room = sys.maxsize
             if max_chars:
-                room = max_chars - min(overhead(document), max_chars // 2)
+                room = max_chars - min(overhead(replace(document, notes=notes)), max_chars // 2)
             next_start = None
             if not text.strip() and not document.images:
                 notes.append("The page has no text.")
@@ -135,7 +140,7 @@ class Fetcher:
                 part, next_start = text[start:end], end if end < len(text) else None
             place = (start, next_start, len(text))
             extras = (tuple(notes), images, outline if has_outline else ())
-            return Page(document.url, document.title, part, *place, *extras)
+            return Page(document.url, document.title, part, *place, *extras, own_notes=own_notes)
         if file:
             raise FetchError(
                 f"{url} could not be read within {DEADLINE_S:g} s. Choose fewer pages, or use "
@@ -168,13 +173,13 @@ class Fetcher:
         key = json.dumps([_FORMAT, url, *how, self._allowed, self._language_data.setup])
         # Without the cache, no user can tell what another has read, or wait in their queue.
         own_key = json.dumps([current_user.get(), key])
-        note = None
+        note = age = None
         entry = None if fresh else await self._cached(key, reading)
         earlier = self._recent.get(own_key + reading.fragment) or self._recent.get(own_key)
         if entry:
             document = Document(**entry.value)
             if not reading_on:
-                note = f"This is a cached copy, {describe_duration(entry.age_s)} old."
+                age = f"This is a cached copy, {describe_duration(entry.age_s)} old."
         elif reading_on and not fresh and earlier and earlier.is_enough_for(reading):
             document = earlier
         else:
@@ -187,6 +192,8 @@ class Fetcher:
         self._recent.pop(own_key + reading.fragment, None)  # It may have needed a browser before.
         with suppress(ValueError):  # too large
             self._recent[own_key + (document.fragment or "")] = replace(document, images=())
+        if age:
+            return document.with_routine_note(age)
         return replace(document, notes=[*document.notes, note]) if note else document
 
     async def _cached(self, key: str, reading: Reading) -> Entry | None:

@@ -34,6 +34,7 @@ from .urls import for_message, without_credentials
 MAX_PER_HOST = 4
 MAX_AT_ONCE = 16
 
+_RENDERED = "Rendered in a browser."
 _REASON_S = 3
 _AFTER_RENDERING_S = 3  # to read the result, and search it
 _QUOTED_CHARS = 200
@@ -179,11 +180,12 @@ class Loader:
                 "This is far shorter than the page without JavaScript. If it looks wrong, leave "
                 "the fragment out of the URL."
             )
-        notes = ["Rendered in a browser.", *rendered.notes]
+        notes = list(rendered.notes)
         if page.unfinished:
             notes.append("It still seems to be waiting for something, so content may be missing.")
-        document = as_document(rendered.url, page, *warnings, " ".join(notes))
-        return replace(document, may_be_cached=len(notes) == 1 and not warnings)
+        document = as_document(rendered.url, page, *warnings, " ".join([_RENDERED, *notes]))
+        routine = [*document.routine, _RENDERED]  # It matches the note only if that says no more.
+        return replace(document, routine=routine, may_be_cached=not (notes or warnings))
 
 
 def _is_far_shorter(rendered: Extracted, plain: Extracted) -> bool:
@@ -209,7 +211,7 @@ def as_document(url: str, page: Extracted, *notes: str) -> Document:
     document = Document(url, page.title, page.text, list(notes), page.images, page.is_opening)
     document = replace(document, anchors=page.anchors, is_verbatim=page.is_verbatim)
     document = replace(document, outline=page.outline, left_out=page.left_out)
-    return replace(document, may_be_cached=not page.has_unread_scans)
+    return replace(document, routine=page.routine, may_be_cached=not page.has_unread_scans)
 
 
 def _without_scripts(url: str, page: Extracted, reason: str) -> Document:

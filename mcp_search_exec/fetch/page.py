@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ..image import Image
@@ -59,6 +59,8 @@ class Page:
     notes: tuple[str, ...] = ()
     images: tuple[Image, ...] = ()
     outline: tuple[Heading, ...] = ()
+    # Those of `notes` that the page gave rise to. The others can repeat what the caller typed.
+    own_notes: tuple[str, ...] = field(default=(), repr=False, metadata={"internal": True})
 
 
 class Matches(NamedTuple):
@@ -86,6 +88,7 @@ class Extracted:
     outline: Sequence[Heading] = ()  # best first
     left_out: str = ""  # the text outside a web page's main content
     has_unread_scans: bool = False  # for want of language data, or of time
+    routine: Sequence[str] = ()  # those of `notes` that describe the page, and warn of nothing
 
 
 @dataclass(frozen=True)
@@ -104,6 +107,10 @@ class Document:
     outline: Sequence[Heading] = ()
     left_out: str = ""
     fragment: str | None = None  # the only one that it holds for, if it needed a browser
+    routine: Sequence[str] = ()  # as in `Extracted`
+
+    def with_routine_note(self, note: str) -> Document:
+        return replace(self, notes=[*self.notes, note], routine=[*self.routine, note])
 
     def is_enough_for(self, reading: Reading) -> bool:
         if self.fragment not in (None, reading.fragment):

@@ -63,9 +63,10 @@ def readable(spellings: Iterable[str]) -> Iterator[Address]:
 
 
 def links_of(page: Page) -> Iterator[Address]:
-    """Its own address, and those in its text. Its notes can repeat what the model typed."""
+    """Its own address, and those in its text and its own notes, such as the next page's."""
     yield from readable([page.url])
     yield from addresses_in(page.text, page.url)
+    yield from addresses_in(" ".join(page.own_notes))
 
 
 def addresses_in(text: str, base: str | None = None) -> Iterator[Address]:

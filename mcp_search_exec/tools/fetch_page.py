@@ -98,7 +98,8 @@ class FetchPage:
         """Only from the web, and cut only if the arguments ask. `check` may refuse the URL."""
         values, notes = self._read(arguments, whole=True)
         await check(values["url"])
-        page = await self._fetcher.fetch(**values)
+        # Over hundreds of pages, routine notes would hide those that warn.
+        page = await self._fetcher.fetch(**values, routine_notes=False)
         return replace(page, notes=(*notes, *page.notes))
 
     async def call(self, arguments: Mapping[str, object], caller: Caller) -> Reply:

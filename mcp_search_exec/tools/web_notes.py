@@ -7,9 +7,6 @@ from collections.abc import Iterable
 from ..text import shorten
 
 _MAX_NOTES, _MAX_NOTE_CHARS, _MAX_SOURCE_CHARS = 5, 300, 100
-# These describe a page that was read well, and would only hide the notes that warn.
-_ROUTINE = ("This is a cached copy", "The page says it was published", "This is a feed with")
-_RENDERED = "Rendered in a browser."
 
 
 class WebNotes:
@@ -23,8 +20,7 @@ class WebNotes:
 
     def add(self, source: str, notes: Iterable[str]) -> None:
         for note in notes:
-            if (warning := note.removeprefix(_RENDERED).strip()) and not note.startswith(_ROUTINE):
-                self._sources.setdefault(warning, {})[source] = None
+            self._sources.setdefault(note, {})[source] = None
 
     def lines(self) -> list[str]:
         lines = [f"Some web requests were refused: {each}" for each in self._refusals.values()]

@@ -4,6 +4,7 @@ import threading
 
 import pytest
 
+from tests.fetch.samples import article, paragraphs
 from tests.support.client import connect
 from tests.support.http import Response
 
@@ -107,6 +108,25 @@ async def test_the_reply_tells_of_a_spent_budget_that_the_code_ignores(server, c
         "result:\n1\n\nnotes:\nSome web requests were refused: This call has used its budget of "
         "500 fetches. Do the rest in another execute_code call."
     )
+
+
+async def test_notes_that_warn_of_nothing_stay_out_of_the_reply(web, server, monkeypatch):
+    dated = (
+        '<meta property="og:type" content="article">'
+        '<meta property="article:published_time" content="2019-03-02">'
+    )
+    pages = {
+        "/story": Response(article(paragraphs(4), head=dated)),
+        "/feed": Response("<rss><channel><item><title>News</title></item></channel></rss>"),
+    }
+    monkeypatch.setattr(web, "respond", lambda asked: pages[asked.path])
+    urls = [web.url + path for path in pages]
+    for url in urls:
+        assert "\nNote: " in (await server.call("fetch_page", url=url)).text
+
+    answer = await server.javascript(f"(await web.fetch({urls})).filter(it => it.text).length")
+
+    assert answer.text == "result:\n2"
 
 
 @each_language

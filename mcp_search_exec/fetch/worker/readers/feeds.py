@@ -44,7 +44,7 @@ def read(source: Source) -> Extracted:
     notes = [f"This is a feed with {len(parsed.entries)} entries. raw=true gives all its fields."]
     if parsed.bozo:
         notes.append("The feed's XML is faulty, so entries may be missing.")
-    return Extracted("\n\n".join(filter(None, parts)), title, notes)
+    return Extracted("\n\n".join(filter(None, parts)), title, notes, routine=notes[:1])
 
 
 def _entry(entry: Any, source: Source) -> Iterator[str]:

@@ -39,6 +39,7 @@ class Metadata:
     is_manual: bool
     redirect: str | None
     notes: list[str]
+    routine: list[str]  # as in `Extracted`
 
 
 def read_metadata(root: HtmlElement, url: str) -> Metadata:
@@ -57,13 +58,15 @@ def read_metadata(root: HtmlElement, url: str) -> Metadata:
     )
     dates = [tags.get("article:published_time", ""), *_DATE_PUBLISHED.findall(linked_data)]
     is_story = kinds["article"] and not kinds["thread"]
+    dated = list(_note_on_date(dates if is_story else []))
     return Metadata(
         title=_title(root),
         description=tags.get("description") or tags.get("og:description", ""),
         kinds=kinds,
         is_manual=bool(is_manual),
         redirect=_refresh_target(root, url),
-        notes=[*_note_on_date(dates if is_story else []), *_note_on_next_page(root, url)],
+        notes=[*dated, *_note_on_next_page(root, url)],
+        routine=dated,
     )
 
 

@@ -61,7 +61,7 @@ def read_html(source: str, url: str, *, full: bool = False, rendered: bool = Fal
     unfinished = (has_scripts and (is_waiting or is_nearly_empty)) or (bool(data) and is_waiting)
 
     if unfinished and is_blank and not full:
-        read = Extracted("", metadata.title, metadata.notes)
+        read = Extracted("", metadata.title, metadata.notes, routine=metadata.routine)
     elif full or not chars:
         read = _written(body, metadata, frames)
     elif chars < _SHORT_PAGE_CHARS:
@@ -84,7 +84,8 @@ def read_html(source: str, url: str, *, full: bool = False, rendered: bool = Fal
 def _written(element: HtmlElement, metadata: Metadata, notes: list[str]) -> Extracted:
     targets = anchors.place_marks(element)
     text, offsets = anchors.take_marks(to_markdown(element), targets)
-    return Extracted(text, metadata.title, [*metadata.notes, *notes], anchors=offsets)
+    notes = [*metadata.notes, *notes]
+    return Extracted(text, metadata.title, notes, anchors=offsets, routine=metadata.routine)
 
 
 def _note_on_frames(root: HtmlElement, url: str) -> list[str]:
