@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from .cache.cache import Cache
 from .cache.sqlite import SqliteStore
@@ -21,7 +21,7 @@ from .fetch.files import download_file
 from .fetch.guard import AddressGuard
 from .fetch.relay import Relay
 from .net.client import Client
-from .policy.ledger import Ledger
+from .policy.ledger import LastingLedger, Ledger
 from .policy.policy import Policy
 from .processes.pool import Pool
 from .sandbox.mounts import read_mounts
@@ -52,6 +52,8 @@ from .userfiles.shown import ShownFiles
 
 logger = logging.getLogger(__name__)
 
+Transport = Literal["stdio", "http"]
+
 
 @dataclass(frozen=True)
 class Services:
@@ -61,6 +63,7 @@ class Services:
     cache: Cache
     pacer: Pacer
     outputs: Outputs
+    policy: Policy
     converter: Converter
     searcher: Searcher | None
     sandbox: Sandbox | None
@@ -118,18 +121,22 @@ class Services:
 
 @asynccontextmanager
 async def open_services(
-    settings: Settings, providers: Sequence[Provider] = ()
+    settings: Settings, providers: Sequence[Provider] = (), *, transport: Transport | None = None
 ) -> AsyncIterator[Services]:
+    """Commands and `Toolbox` have no `transport`."""
     owned = AsyncExitStack()
     try:
-        yield await _build(settings, providers, owned)
+        yield await _build(settings, providers, transport, owned)
     finally:
         # The body's exception is not passed in, or task groups would wrap it in an ExceptionGroup.
         await owned.aclose()
 
 
 async def _build(
-    settings: Settings, providers: Sequence[Provider], owned: AsyncExitStack
+    settings: Settings,
+    providers: Sequence[Provider],
+    transport: Transport | None,
+    owned: AsyncExitStack,
 ) -> Services:
     stores = await open_stores(settings, owned)
     cache = await owned.enter_async_context(aclosing(Cache(stores.cache, settings.cache_ttl_s)))
@@ -140,7 +147,9 @@ async def _build(
     fetcher = Fetcher(settings, cache, pool, converter=converter)
     await owned.enter_async_context(aclosing(fetcher))
     outputs = Outputs(settings, stores.files)
-    policy = Policy(settings, stores.ledger)
+    # A command that the user types is never bound by what a chat has read.
+    lasting = LastingLedger(settings.session_dir) if transport and settings.session_dir else None
+    policy = Policy(settings, stores.ledger, lasting)
     mounts = {mount.guest_path: mount.folder for mount in read_mounts(settings)}
     guard = AddressGuard(settings.fetch_allow)
     downloader = Client(settings.env, guard, contact=settings.contact)
@@ -157,7 +166,8 @@ async def _build(
     if "fetch_page" in settings.tools:
         tools["fetch_page"] = FetchPage(fetcher, PageFiles(inputs, outputs), policy, settings)
     if "execute_code" in settings.tools:
-        sandbox = await owned.enter_async_context(Sandbox(settings, pool, outputs, stores.sessions))
+        sandbox = Sandbox(settings, pool, outputs, stores.sessions, is_remote=transport == "http")
+        await owned.enter_async_context(sandbox)
         new_relay = partial(Relay, downloader, settings.code_post)
         new_web = partial(CodeWeb, dict(tools), new_relay, policy) if tools else None
         new_documents = partial(CodeDocuments, fetcher, converter, previews=settings.previews)
@@ -167,8 +177,10 @@ async def _build(
             shown = ShownFiles(outputs, inputs)
             uploads = owned.enter_context(closing(Uploads(outputs, execute_code)))
             previews = Previews(fetcher.own_files.extractors, converter)
-            show_files = ShowFiles(shown, Panel(shown, previews, uploads), uploads)
-    return Services(tools, cache, stores.pacer, outputs, converter, searcher, sandbox, show_files)
+            show_files = ShowFiles(shown, Panel(shown, previews, uploads, policy), uploads)
+    return Services(
+        tools, cache, stores.pacer, outputs, policy, converter, searcher, sandbox, show_files
+    )
 
 
 class Stores(NamedTuple):

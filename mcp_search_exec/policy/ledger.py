@@ -1,4 +1,4 @@
-"""What the policy remembers of each user. It is kept in memory, so a restart forgets it."""
+"""What the policy remembers of each user."""
 
 from __future__ import annotations
 
@@ -6,8 +6,11 @@ import hashlib
 import math
 import time
 from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
 from typing import Literal
 
+import anyio
 from cachetools import TTLCache
 
 # The user's files are in play; they allowed a site; an address can carry nothing of theirs.
@@ -29,7 +32,7 @@ def _now() -> float:
 
 
 class Ledger:
-    """`replicas/ledger.py` has the version that replicas share."""
+    """Kept in memory. `replicas/ledger.py` has the version that replicas share."""
 
     def __init__(self) -> None:
         # Forgetting an address costs a question. Forgetting the others would lift the policy.
@@ -53,3 +56,31 @@ class Ledger:
         if chars <= left:
             self._spent[user] = [*recent, (_now(), chars)]
         return left
+
+
+class LastingLedger(Ledger):
+    """Also notes in a folder when files were read, since a chat outlives its server."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self._folder = folder
+
+    async def remember(self, user: str, fact: Fact, items: Collection[str] = ("",)) -> None:
+        await super().remember(user, fact, items)
+        if fact == "files":
+            with suppress(OSError):  # This server still knows.
+                await anyio.to_thread.run_sync(self._touch, user)
+
+    async def knows(self, user: str, fact: Fact, item: str = "") -> bool:
+        if (known := await super().knows(user, fact, item)) or fact != "files":
+            return known
+        with suppress(OSError):
+            return (await anyio.Path(self._marker(user)).stat()).st_mtime > _now() - HOUR_S
+        return False
+
+    def _marker(self, user: str) -> Path:
+        return self._folder / f"files-read-{digest(user)}"
+
+    def _touch(self, user: str) -> None:
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._marker(user).touch(mode=0o600)

@@ -38,10 +38,12 @@ class WithheldError(InputError):
 class Policy:
     """`shared` is the ledger of replicas, which serves only callers over HTTP."""
 
-    def __init__(self, settings: Settings, shared: Ledger | None = None) -> None:
+    def __init__(
+        self, settings: Settings, shared: Ledger | None = None, local: Ledger | None = None
+    ) -> None:
         self._settings = settings
         self._trusted = TrustedSites(settings.trusted_sites)
-        self._local = Ledger()
+        self._local = local or Ledger()
         self._shared = shared or self._local
         self._asking: WeakValueDictionary[tuple[str, str], anyio.Lock] = WeakValueDictionary()
 

@@ -55,6 +55,8 @@ class Sandbox:
         pool: Pool,
         outputs: Outputs,
         shared: Storage | None = None,
+        *,
+        is_remote: bool = False,
     ) -> None:
         self._settings = settings
         mounts = Mounts(settings)
@@ -63,7 +65,7 @@ class Sandbox:
         self._workers = Workers(settings, pool)
         self._sessions: SessionStore = LocalSessions(self._scratch)
         if shared is None and settings.session_dir:
-            shared = SessionDirectory(settings.session_dir, settings)
+            shared = SessionDirectory(settings.session_dir, settings, is_remote=is_remote)
         if shared:
             self._sessions = PersistentSessions(shared, self._scratch)
         self._calls: Counter[str] = Counter()

@@ -13,6 +13,7 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.apps import EXTENSION_ID, client_supports_apps
 
 from ..caller import Caller, Confirm
+from ..policy.policy import Policy
 from ..settings import APP_NAME
 from ..tools.tool import Definition, Reply
 from ..userfiles.outputs import Outputs
@@ -38,6 +39,7 @@ def build_server(
     definitions: Sequence[Definition],
     call: Call,
     outputs: Outputs,
+    policy: Policy,
     panel_tool: Definition | None = None,
     identify: Callable[[Context], Caller] = lambda _: Caller(),
     dialog: Confirm | None = None,
@@ -75,7 +77,7 @@ def build_server(
         assert questions.pending
         return questions.pending
 
-    resources = Resources(outputs, caller_of)
+    resources = Resources(outputs, policy, caller_of)
     server = Server(
         APP_NAME,
         version=VERSION,

@@ -13,6 +13,7 @@ from mcp.server import ServerRequestContext
 
 from ..caller import Caller
 from ..errors import ToolError
+from ..policy.policy import Policy
 from ..text import describe_size, scrub
 from ..userfiles.links import resource_name, resource_uri
 from ..userfiles.media import media_type
@@ -27,8 +28,11 @@ MAX_RESOURCE_BYTES = 7 << 20
 
 
 class Resources:
-    def __init__(self, outputs: Outputs, caller_of: Callable[[Context], Caller]) -> None:
+    def __init__(
+        self, outputs: Outputs, policy: Policy, caller_of: Callable[[Context], Caller]
+    ) -> None:
         self._outputs = outputs
+        self._policy = policy
         self._caller_of = caller_of
 
     async def list(
@@ -65,9 +69,9 @@ class Resources:
     ) -> types.ReadResourceResult:
         if params.uri.startswith(app.URI_PREFIX):
             return types.ReadResourceResult(contents=[app.page_contents(params.uri)])
-        uri, owner = params.uri, owner_of(self._caller_of(context))
+        uri, caller = params.uri, self._caller_of(context)
         try:
-            with await self._outputs.open(owner, resource_name(uri) or uri) as file:
+            with await self._outputs.open(owner_of(caller), resource_name(uri) or uri) as file:
                 content = await anyio.to_thread.run_sync(file.read, MAX_RESOURCE_BYTES + 1)
         except ToolError as error:
             raise MCPError(types.INVALID_PARAMS, scrub(str(error))) from None
@@ -77,6 +81,7 @@ class Resources:
                 f"The file is over the {describe_size(MAX_RESOURCE_BYTES)} that a resource may "
                 "hold. Open it by the path or link in the reply that made it.",
             )
+        await self._policy.note_user_files(caller)  # Some clients let the model read resources.
         return types.ReadResourceResult(contents=[_contents(uri, content)])
 
 

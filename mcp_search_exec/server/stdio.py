@@ -44,11 +44,12 @@ def serve(settings: Settings) -> None:
 
 async def _serve(settings: Settings, source: BinaryIO, sink: BinaryIO) -> None:
     dialog = find_dialog() if settings.dialogs == "auto" else None
-    async with open_services(settings) as services:
+    async with open_services(settings, transport="stdio") as services:
         server = build_server(
             services.definitions,
             services.call,
             services.outputs,
+            services.policy,
             services.panel_definition,
             dialog=ask_with(dialog) if dialog else None,
         )

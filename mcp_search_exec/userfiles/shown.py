@@ -29,6 +29,7 @@ class Shown:
     name: str
     content: BinaryIO
     can_change: bool
+    output: str | None = None  # its name among the user's outputs, if it is one
 
     @property
     def size(self) -> int:
@@ -67,8 +68,22 @@ class ShownFiles:
             )
         # Over HTTP nobody edits an output, and each replica has a copy with times of its own.
         can_change = isinstance(source, HostFile) or caller.origin is None
+        output = source.name if isinstance(source, OwnOutput) else None
         with file:
-            yield Shown(source.name.rpartition("/")[2], file, can_change)
+            yield Shown(source.name.rpartition("/")[2], file, can_change, output)
+
+    async def code_wrote(self, file: Shown, caller: Caller, within_s: float) -> bool:
+        """Whether code wrote it so lately, and the user has not changed it."""
+        if file.output is None:
+            return False
+        modified = os.fstat(file.content.fileno()).st_mtime
+        return any(
+            each.name == file.output
+            and each.source
+            and each.modified > time.time() - within_s
+            and (each.modified == modified or not file.can_change)
+            for each in await self._outputs.named(owner_of(caller), file.output.partition("/")[2])
+        )
 
     async def _meant(self, typed: str, session: str | None, caller: Caller) -> HostFile | OwnOutput:
         owner = owner_of(caller)

@@ -1,5 +1,7 @@
 """What may be contacted while a user's files are in play, as a client sees it."""
 
+import os
+import time
 from contextlib import asynccontextmanager
 
 import anyio
@@ -9,8 +11,9 @@ from mcp import types
 from mcp_search_exec import InputError, Settings, Toolbox
 from mcp_search_exec.policy import ledger
 from tests.fetch.samples import article, paragraphs
-from tests.support.client import connect, variables
+from tests.support.client import COMMAND, connect, variables
 from tests.support.http import Response
+from tests.support.panel import connect_with_apps
 
 pytestmark = pytest.mark.anyio
 
@@ -69,6 +72,66 @@ async def test_searching_reading_and_following_links_asks_nothing(web, lent, sit
 
     assert [reply.text for reply in replies if reply.is_error] == []
     assert user.questions == []
+
+
+async def test_the_pages_that_a_note_names_ask_nothing_but_a_query_names_none(
+    web, lent, outsider, serve
+):
+    later, frame, leak = (f"{outsider.url}/{path}" for path in ("a?page=2", "frame", "leak"))
+    pages = {
+        "/thread": article(paragraphs(4), head=f'<link rel=next href="{later}">'),
+        "/frames": f'<html><frameset><frame src="{frame}"></frameset></html>',
+    }
+    site, user = serve(lambda request: Response(pages[request.path])), User("decline")
+    async with with_a_file_read(web, lent, user=user, trusted_sites=site.host) as server:
+        first = await server.call("fetch_page", url=f"{site.url}/thread", query=f'"{leak}"')
+        second = await server.call("fetch_page", url=f"{site.url}/frames")
+        await server.call("fetch_page", url=f"{site.url}/thread#{leak}")
+        for url in later, frame, leak:
+            await server.call("fetch_page", url=url)
+
+    assert later in first.text and frame in second.text
+    assert [question.splitlines()[1:] for question in user.questions] == [[leak]]
+
+
+@pytest.mark.parametrize(
+    ("way", "in_play"),
+    [("mount", True), ("resource", True), ("edited output", True), ("new output", False)],
+)
+async def test_what_the_panel_or_a_resource_gives_puts_files_in_play(
+    web, lent, outsider, tmp_path_factory, way, in_play
+):
+    outputs = tmp_path_factory.mktemp("outputs")
+    settings = web.env | variables(fetch_allow="127.0.0.1", mounts=lent, output_dir=outputs)
+    async with connect_with_apps(**settings) as server:
+        await server.javascript("require('fs').writeFileSync('made.txt', 'a chart')")
+        [file] = lent.glob("pay.txt") if way == "mount" else outputs.glob("*/made.txt")
+        if way == "edited output":
+            file.write_text(SECRET, "utf-8")
+        if way == "resource":
+            await server.client.read_resource(
+                (await server.client.list_resources()).resources[0].uri
+            )
+        else:
+            assert not (await server.call("show_files", panel="read", file=str(file))).is_error
+        reply = await server.call("fetch_page", url=f"{outsider.url}/{SECRET}")
+
+    assert reply.is_error == in_play
+
+
+async def test_with_kept_sessions_the_hour_outlasts_a_restart_and_spares_commands(
+    web, lent, outsider, tmp_path_factory
+):
+    kept, leak = tmp_path_factory.mktemp("kept"), f"{outsider.url}/{SECRET}"
+    settings = web.env | variables(fetch_allow="127.0.0.1", session_dir=kept)
+    async with with_a_file_read(web, lent, session_dir=kept):
+        pass
+    await anyio.run_process([*COMMAND, "fetch", f"{leak}/typed"], env=os.environ | settings)
+    async with connect(**settings) as server:
+        assert REFUSAL in (await server.call("fetch_page", url=leak)).text
+        [marker] = kept.glob("files-read-*")
+        os.utime(marker, (time.time() - 3601,) * 2)
+        assert not (await server.call("fetch_page", url=leak)).is_error
 
 
 @pytest.mark.parametrize("era", ["legacy", "auto"])

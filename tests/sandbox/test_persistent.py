@@ -14,6 +14,7 @@ import time
 from contextlib import suppress
 
 import anyio
+import mcp
 import pytest
 
 from benchmarks.client import Client
@@ -22,9 +23,10 @@ from mcp_search_exec.sandbox.builds.artifacts import Artifacts
 from mcp_search_exec.sandbox.builds.guests import JAVASCRIPT
 from mcp_search_exec.sandbox.sessions import directory, pieces
 from mcp_search_exec.sandbox.sessions import session as session_module
-from tests.support.client import COMMAND, variables
+from tests.support.client import COMMAND, Connection, variables
 from tests.support.outside import shared
 from tests.support.sandbox import borrow_build, until
+from tests.support.servers import HttpServer
 
 pytestmark = pytest.mark.anyio
 
@@ -216,6 +218,17 @@ async def test_a_signed_in_user_gets_only_their_own_session_of_format_1(kept, tm
 
     assert found["bob"] is None
     assert (found["alice"].calls, found["alice"].holds_user_files) == (7, True)
+
+
+@pytest.mark.parametrize(("user", "is_found"), [("alice", False), ("", True)])
+async def test_over_http_a_caller_who_has_not_signed_in_gets_nobody_elses(kept, user, is_found):
+    store_version_1(kept, user=user)
+    with HttpServer(session_dir=kept, output_dir="off") as http:
+        async with mcp.Client(f"{http.url}/mcp") as client:
+            reply = await Connection(client).javascript(LIST, session="report")
+
+    assert not reply.is_error
+    assert ("données" in reply.text) == is_found
 
 
 async def test_a_migration_that_is_cut_short_loses_nothing(server, kept, monkeypatch):

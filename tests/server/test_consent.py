@@ -8,6 +8,7 @@ from mcp import Client, StdioServerParameters, types
 SERVER = """
 import sys, anyio
 from mcp_search_exec import Settings
+from mcp_search_exec.policy.policy import Policy
 from mcp_search_exec.userfiles.outputs import Outputs
 from mcp_search_exec.server import consent
 from mcp_search_exec.server.protocol import build_server
@@ -23,7 +24,7 @@ async def ask(name, arguments, caller):
     return Reply("yes to all")
 
 consent.ANSWER_WITHIN_S = float(sys.argv[1])
-server = build_server([], ask, Outputs(Settings()))
+server = build_server([], ask, Outputs(Settings()), Policy(Settings()))
 anyio.run(run_on_streams, server, sys.stdin.buffer, sys.stdout.buffer)
 """
 STDIO = StdioServerParameters(command=sys.executable, args=["-c", SERVER, "35"])

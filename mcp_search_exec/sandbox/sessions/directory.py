@@ -47,14 +47,15 @@ def _digest(value: object) -> str:
 class SessionDirectory:
     label = "SESSION_DIR"
 
-    def __init__(self, folder: Path, settings: Settings) -> None:
+    def __init__(self, folder: Path, settings: Settings, *, is_remote: bool = False) -> None:
         self._folder = system.without_length_limit(str(folder))
         self._rights = format_1.rights_of(settings)
+        self._is_remote = is_remote
         self._unwritten: _Unwritten = {}
 
     def session(self, user: str, name: str) -> SessionFolder:
         folder = self._folder / f"owner-{_digest(user)}" / _digest(name)
-        return SessionFolder(folder, user, self._rights, self._unwritten)
+        return SessionFolder(folder, user, self._rights, self._unwritten, is_remote=self._is_remote)
 
     async def align_snapshot(self, preparation: Preparation, build: Build) -> Build:
         return build
@@ -67,10 +68,17 @@ class SessionDirectory:
 
 class SessionFolder:
     def __init__(
-        self, folder: Path, user: str, rights: format_1.Rights, unwritten: _Unwritten
+        self,
+        folder: Path,
+        user: str,
+        rights: format_1.Rights,
+        unwritten: _Unwritten,
+        *,
+        is_remote: bool,
     ) -> None:
         self._folder, self._user, self._rights = folder, user, rights
         self._unwritten = unwritten
+        self._is_machines_user = not (user or is_remote)
 
     @asynccontextmanager
     async def hold(self) -> AsyncIterator[None]:
@@ -132,9 +140,9 @@ class SessionFolder:
         found = []
         for owner in _named(self._folder.parents[1], _OWNER):
             folder, rights = owner / self._folder.name, known.get(owner.name)
-            # A user who signed in gets only what is provably theirs. The machine's own user could
+            # A caller over HTTP gets only what is provably theirs. The machine's own user could
             # read the whole of SESSION_DIR anyway.
-            if rights is not None or (not self._user and _is_format_1(folder)):
+            if rights is not None or (self._is_machines_user and _is_format_1(folder)):
                 for is_live, path in enumerate((folder / _ENDED, folder / _RECORD)):
                     with suppress(FileNotFoundError):
                         certainty = rights == self._rights, rights is not None

@@ -35,7 +35,12 @@ class Routes:
         self._services = services
         self._calls = calls
         self._server: Server[Any] = build_server(
-            services.definitions, calls.call, services.outputs, services.panel_definition, _identify
+            services.definitions,
+            calls.call,
+            services.outputs,
+            services.policy,
+            services.panel_definition,
+            _identify,
         )
         self._sse = SseServerTransport("/messages/")
         # Stateful, because older clients cannot cancel a call otherwise.

@@ -64,7 +64,7 @@ def _listen(host: str, port: int) -> socket.socket:
 async def _serve(settings: Settings, guard: Guard, listener: socket.socket) -> None:
     # A browser is a large target, and would run with the rights of everyone's server.
     settings = settings.model_copy(update={"browser": settings.browser or "off"})
-    async with open_services(settings) as services:
+    async with open_services(settings, transport="http") as services:
         services.prepare_in_background()
         metrics = Metrics(services)
         calls = Calls(services, metrics)

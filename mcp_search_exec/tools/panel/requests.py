@@ -17,6 +17,8 @@ from cachetools import TTLCache
 
 from ...caller import Caller
 from ...errors import InputError
+from ...policy.ledger import HOUR_S
+from ...policy.policy import Policy
 from ...userfiles.media import media_type
 from ...userfiles.shown import Shown, ShownFiles
 from ..arguments import read_arguments
@@ -45,7 +47,10 @@ _REQUEST: Schema = {
 
 
 class Panel:
-    def __init__(self, files: ShownFiles, previews: Previews, uploads: Uploads) -> None:
+    def __init__(
+        self, files: ShownFiles, previews: Previews, uploads: Uploads, policy: Policy
+    ) -> None:
+        self._policy = policy
         self._files = files
         self._previews = previews
         self._uploads = uploads
@@ -80,6 +85,7 @@ class Panel:
             about = {"name": file.name, "size": file.size, "version": file.version}
             if request["panel"] == "describe":
                 return {**about, "type": media_type(file.name)}
+            await self._note_reading(file, caller)
             if request["panel"] == "preview":
                 answer = await self._previews.make(file, request["page"])
             else:
@@ -88,6 +94,15 @@ class Panel:
             if file.version != (request["version"] or about["version"]):
                 raise InputError("The file has changed. Ask the assistant to show it again.")
         return answer
+
+    async def _note_reading(self, file: Shown, caller: Caller) -> None:
+        """A model can make the panel's requests too, and so read the file.
+
+        What code has just made from the user's files finds them in play. Otherwise it holds none.
+        """
+        in_play = await self._policy.files_are_in_play(caller)
+        if in_play or not await self._files.code_wrote(file, caller, HOUR_S):
+            await self._policy.note_user_files(caller)
 
 
 def _piece(file: Shown, offset: int) -> dict[str, Any]:
