@@ -1,26 +1,22 @@
-"""The CPU time of reading an ordinary document through `fetch_page`, beside release 1757e8f."""
+"""The CPU time of reading an ordinary document, beside the bare library that parses it."""
 
 from __future__ import annotations
 
-import io
-import subprocess
-import sys
-import tarfile
-from collections.abc import Sequence
+import time
+from collections.abc import Callable
 
+import anydoc
 import docx
 import pptx
+import pypdfium2
 
+from mcp_search_exec.fetch.worker.main import extract
 from tests.fetch.documents import drawn_pdf, text
 from tests.fetch.office_samples import add_text, saved, workbook_of
 from tests.fetch.samples import prose
-from tests.support.http import MockServer, Response
-from tests.support.outside import PROJECT
 
-from .bench import Bench, row, table
-from .client import Client
+from .bench import Bench, compare, comparisons
 
-RELEASE = "1757e8f"
 _CALLS = 40
 _FIRST_WORDS = "Harbour report"
 
@@ -58,48 +54,30 @@ def _pdf() -> bytes:
     return drawn_pdf(*[text(72, 72, _FIRST_WORDS) + "".join(lines)] * 5)
 
 
-def _cpu_s(client: Client) -> float:
-    return sum(sum(process.cpu_times()[:2]) for process in client.processes)
+def _pdf_text(body: bytes) -> str:
+    return "".join(page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(body))
 
 
-def compare_with(bench: Bench, released: Sequence[str], files: dict[str, bytes]) -> None:
-    bodies = list(files.values())
-    with MockServer(lambda request: Response(bodies[int(request.path[1:])])) as site:
-        changes = {"fetch_allow": site.host, "cache_ttl_s": 0, "tools": "fetch_page"}
-        environment = {**bench.bare_env, **bench.settings(**changes)}
-        with bench.ours(**changes) as now, Client(released, environment) as before:
-            table("Reading a document", "CPU time", f"Release {RELEASE}", "Ratio")
-            for number, name in enumerate(files):
-                spent = {now: 0.0, before: 0.0}
-                for turn in range(_CALLS + 1):  # in turns, so that noise falls on both alike
-                    for client in spent:
-                        start = _cpu_s(client)
-                        client.call("fetch_page", _FIRST_WORDS, url=f"{site.url}/{number}")
-                        spent[client] += (_cpu_s(client) - start) * bool(turn)
-                times = (f"{1000 * seconds / _CALLS:.3g} ms" for seconds in spent.values())
-                row(name, *times, f"{spent[now] / spent[before]:.3g}")
+def _ours(body: bytes) -> str:
+    return extract(body, "", "").text
+
+
+def _cpu_s(read: Callable[[bytes], str], body: bytes) -> float:
+    start = time.process_time()
+    if _FIRST_WORDS not in read(body):
+        raise RuntimeError(f"{read.__name__} lost the document's first words")
+    return time.process_time() - start
 
 
 def reading(bench: Bench) -> None:
-    folder = bench.new_folder()
-    archive = subprocess.check_output(["git", "archive", RELEASE], cwd=PROJECT)
-    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-        files.extractall(folder, filter="data")
-    where = [
-        "uv",
-        "run",
-        "-q",
-        "-p",
-        sys.executable,
-        "python",
-        "-c",
-        "import sys; print(sys.executable)",
-    ]
-    python = subprocess.check_output(where, cwd=folder, encoding="utf-8").strip()
-    documents = {
-        "A Word report of 150 paragraphs": _report(),
-        "A deck of 20 slides": _deck(),
-        "A workbook of 5,000 cells": _workbook(),
-        "A PDF of 5 pages": _pdf(),
-    }
-    compare_with(bench, [python, "-I", "-m", "mcp_search_exec"], documents)
+    comparisons("Reading a document")
+    for name, body, peer, bare in (
+        ("A Word report of 150 paragraphs", _report(), "anydoc alone", anydoc.to_markdown_bytes),
+        ("A deck of 20 slides", _deck(), "anydoc alone", anydoc.to_markdown_bytes),
+        ("A workbook of 5,000 cells", _workbook(), "anydoc alone", anydoc.to_markdown_bytes),
+        ("A PDF of 5 pages", _pdf(), "PDFium's plain text", _pdf_text),
+    ):
+        # In turns, so that noise falls on both alike. The first turn is dropped.
+        turns = [(_cpu_s(_ours, body), _cpu_s(bare, body)) for _ in range(_CALLS + 1)]
+        ours, theirs = zip(*turns[1:], strict=True)
+        compare(name, ours, peer, theirs)
