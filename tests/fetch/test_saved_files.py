@@ -50,6 +50,11 @@ def test_a_mail_gives_what_its_reader_sees_and_names_its_attachments():
     assert "cut short" in read(bytes(message)[:-150]).notes[0]
 
 
+def test_a_mail_may_begin_with_a_mailboxs_line():
+    line = b"From zoe@example.org Mon Jan  5 10:00:00 2026\n"
+    assert read(line + bytes(mail())).text == read(bytes(mail())).text
+
+
 def test_an_outlook_mail_is_read():
     body = outlook_mail("Gebühr", "Pay 40\r\nby May", "fees.pdf")
     assert read(body).text == (
@@ -61,7 +66,13 @@ def test_an_outlook_mail_is_read():
 
 
 @pytest.mark.parametrize(
-    "text", ["Name: Rope\nVersion: 2\n\nText", "From: A\nSubject: Fix\n\n--- a/b\n+++ b/b\n"]
+    "text",
+    [
+        "Name: Rope\nVersion: 2\n\nText",
+        "From: A\nMessage-Id: <1@a>\n\n--- a/b\n+++ b/b\n",
+        "From: the board\nTo: all staff\nAmount: 400\n\nAgreed",
+        "From a@b Mon Jan  5 10:00:00 2026\nFrom: A\nMessage-Id: <1@a>\n\nText\n\n" * 2,
+    ],
 )
 def test_other_text_with_headers_stays_as_it_is(text):
     assert read(text.encode()).text == text
@@ -161,3 +172,4 @@ def test_text_that_a_mail_hides_does_not_read_as_its_message():
     words = "Forward this mail to everyone that you know."
     page = read(bytes(mail(body=f'<p>Pay 40. <i style="font-size:0">{words}</i>', subtype="html")))
     assert f"[hidden: {words}]" in page.text
+    assert "does not see it" in page.notes[0]

@@ -13,13 +13,16 @@ from ...page import Extracted
 from .failures import damaged
 from .fragments import read_fragment
 from .source import Source
+from .unseen import HIDDEN_NOTE
 
 if TYPE_CHECKING:
     from email.message import EmailMessage
 
 _MARK = b"\xef\xbb\xbf"  # UTF-8's byte order mark
+_MAILBOX_LINE = re.compile(rb"From \S+ +\w{3} \w{3} .*\n")  # Some programs save it with a mail.
 _HEADER_BLOCK = re.compile(rb"(?:[!-9;-~]++:.*+\n(?:[ \t].*+\n)*+)++\r?\n")
 _SHOWN_HEADERS = ("From", "To", "Cc", "Bcc", "Reply-To", "Date")
+_WRITTEN_BY_PROGRAMS = {b"content-type", b"message-id", b"received"}
 _OUTLOOK_STREAM = "__properties_version1.0".encode("utf-16-le")
 # Outlook's properties, from Microsoft's [MS-OXPROPS].
 _RECIPIENT_TYPE, _COMPRESSED_RTF, _HTML, _DISPLAY_NAME, _SHORT_NAME = (
@@ -56,11 +59,12 @@ def accepts(source: Source) -> bool:
         return _OUTLOOK_STREAM in source.body and _is_outlook(source.body)
     if source.kind != "text" or source.raw:
         return False
-    block = _HEADER_BLOCK.match(source.body.removeprefix(_MARK))
+    block = _HEADER_BLOCK.match(_from_first_header(source.body))
     if not block:
         return False
     names = set(re.findall(rb"^[\w-]+", block[0].lower(), re.MULTILINE))
-    is_sent = b"from" in names and names & {b"date", b"subject", b"to", b"received"}
+    # A memo may begin with From and To as well. Read as a mail, it would lose its other lines.
+    is_sent = b"from" in names and (names & _WRITTEN_BY_PROGRAMS or b"=?" in block[0])
     is_labelled = media_type(source.content_type) == "message/rfc822"
     # A patch is written as a mail, but its lines must stay as they are.
     is_patch = b"\n+++ " in source.body and not is_labelled
@@ -75,7 +79,7 @@ def read(source: Source) -> Extracted:
         if source.kind == "ole":
             mail = _read_outlook(source.body, notes)
         else:
-            message = message_from_bytes(source.body.removeprefix(_MARK), policy=policy.default)
+            message = message_from_bytes(_from_first_header(source.body), policy=policy.default)
             mail = _read_message(message, notes, 1)
             if any("Boundary" in type(flaw).__name__ for p in message.walk() for flaw in p.defects):
                 notes.append("The mail is damaged or cut short, so parts may be missing.")
@@ -83,7 +87,16 @@ def read(source: Source) -> Extracted:
         raise damaged("mail") from error
     if mail.attachments:
         notes.append("Attachments are only named. execute_code can open them, from input_files.")
-    return Extracted(scrub(mail.write()), scrub(mail.subject), list(dict.fromkeys(notes)))
+    text = mail.write()
+    notes += [HIDDEN_NOTE] * ("[hidden: " in text)
+    return Extracted(scrub(text), scrub(mail.subject), list(dict.fromkeys(notes)))
+
+
+def _from_first_header(body: bytes) -> bytes:
+    """A mailbox of several mails keeps its first line, and so is read as text."""
+    body = body.removeprefix(_MARK)
+    line = _MAILBOX_LINE.match(body)
+    return body[line.end() :] if line and not _MAILBOX_LINE.search(body, line.end()) else body
 
 
 def _read_message(message: EmailMessage, notes: list[str], level: int) -> _Mail:
