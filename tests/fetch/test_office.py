@@ -8,6 +8,7 @@ import zipfile
 
 import docx as python_docx
 import pytest
+from docx.enum.style import WD_STYLE_TYPE
 from lxml import etree
 from pptx.chart.data import BubbleChartData, CategoryChartData
 from pptx.dml.color import RGBColor
@@ -47,6 +48,18 @@ def paragraph(content):
     return read(docx("", f"<w:p>{content}</w:p>")).text
 
 
+@pytest.fixture
+def read_saved_as(tmp_path, tmp_path_factory):
+    def convert_and_read(body, kind, target):
+        (tmp_path / f"a.{kind}").write_bytes(body)
+        profile = f"-env:UserInstallation={(tmp_path_factory.getbasetemp() / 'office').as_uri()}"
+        command = [program("soffice"), profile, "--headless", "--convert-to", target, f"a.{kind}"]
+        subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+        return read((tmp_path / f"a.{target}").read_bytes())
+
+    return convert_and_read
+
+
 @pytest.mark.parametrize("kind", SAMPLES)
 def test_a_file_reads_as_it_is_seen(kind):
     make, expected = SAMPLES[kind]
@@ -68,18 +81,47 @@ def test_a_file_reads_as_it_is_seen(kind):
     ],
 )
 def test_it_reads_the_same_when_libreoffice_saves_it_in_another_format(
-    tmp_path, tmp_path_factory, kind, target, differences
+    read_saved_as, kind, target, differences
 ):
     make, expected = SAMPLES[kind]
-    (tmp_path / f"a.{kind}").write_bytes(make())
-    profile = f"-env:UserInstallation={(tmp_path_factory.getbasetemp() / 'office').as_uri()}"
-    command = [program("soffice"), profile, "--headless", "--convert-to", target, f"a.{kind}"]
-    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
-    page = read((tmp_path / f"a.{target}").read_bytes())
+    page = read_saved_as(make(), kind, target)
     assert lacking(page, expected) == differences
     for unseen in ("Reserve price", "Folded", "98765", "thirty", "Not by me", "Fee 40 or 25"):
         assert unseen not in page.text
     assert "hidden" in " ".join(page.notes)
+
+
+@pytest.mark.slow
+def test_styles_apply_in_an_old_word_file(read_saved_as):
+    made = python_docx.Document()
+    made.styles.add_style("Aside", WD_STYLE_TYPE.PARAGRAPH).font.hidden = True
+    made.styles.add_style("Quiet", WD_STYLE_TYPE.PARAGRAPH).base_style = made.styles["Aside"]
+    made.styles.add_style("Power", WD_STYLE_TYPE.CHARACTER).font.superscript = True
+    made.add_paragraph("We would take 25", "Quiet").add_run(" or less").bold = True
+    made.add_paragraph("Count 10").add_run("9", "Power")
+    page = read_saved_as(samples.saved(made), "docx", "doc")
+    assert page.text == "Count 10^9"
+    assert "hidden text" in page.notes[0]
+
+
+@pytest.mark.slow
+def test_an_open_document_deck_has_its_dates_and_no_picture_of_its_table(read_saved_as):
+    def fill(slide):
+        data = by_category(samples.DAYS, [1, 2])
+        slide.shapes.add_chart(XL_CHART_TYPE.LINE, 0, 0, Inches(4), Inches(3), data)
+        slide.shapes.add_table(1, 1, 0, Inches(4), Inches(4), Inches(1)).table.cell(0, 0).text = "A"
+
+    page = read_saved_as(deck_of(fill), "pptx", "odp")
+    assert "| 2026-04-15 | 2 |" in page.text
+    assert page.notes == []
+
+
+def test_a_shaded_cell_in_rtf_excuses_white_text_only_in_tables():
+    colours = rb"{\rtf1{\colortbl;\red255\green255\blue255;\red0\green0\blue0;}"
+    table = rb"\trowd\clcbpat2\cellx900\pard\intbl{\cf1 Head}\cell\row"
+    text = read(colours + table + rb"\pard{\cf1 Aside}\par}").text
+    assert "| Head |" in text
+    assert "[hidden: Aside]" in text
 
 
 @pytest.mark.parametrize(
@@ -95,6 +137,11 @@ def test_it_reads_the_same_when_libreoffice_saves_it_in_another_format(
         (run("H") + run("2", '<w:vertAlign w:val="subscript"/>') + run("O"), "H2O"),
         (run("1") + run("st", samples.RAISED), "1st"),
         (run("2") + run("3", samples.RAISED) + run("4"), "2^(3)4"),
+        (run("x") + run("n+1", samples.RAISED), "x^(n+1)"),
+        (run("e") + run("x", samples.RAISED) + run("y"), "e^(x)y"),
+        (run("2") + run("1", f"<w:b/>{samples.RAISED}") + run("0", samples.RAISED), "2**^1**0"),
+        (run("name", '<w:highlight w:val="black"/>'), "[hidden: name]"),
+        (run("name", '<w:highlight w:val="yellow"/>'), "name"),
         (run("a] b", "<w:vanish/>"), "[hidden: a) b]"),
         (run("shown", '<w:vanish w:val="0"/>'), "shown"),
         (run("white", WHITE), "[hidden: white]"),

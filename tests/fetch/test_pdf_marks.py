@@ -49,6 +49,10 @@ def test_text_that_is_seen_is_not(drawn):
     assert read(BODY + drawn).text == f"{SEEN}\n\nOffer only 25 euros."
 
 
+def test_large_text_is_struck_by_a_thick_line():
+    assert "~~30~~" in read(BODY + text(72, 200, "30", size=40) + "72 601 45 4 re f").text
+
+
 def test_the_recognised_text_of_a_scan_is_its_text():
     page = read(f"{scan()} 3 Tr {BODY}{text(72, 112, SEEN)}")
     assert (page.text.count(SEEN), "hidden" in page.text) == (2, False)

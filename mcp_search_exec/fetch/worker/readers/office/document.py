@@ -36,7 +36,7 @@ _NAMES = {
 _EMPTY_HEADER = re.compile(r"^\|(?:  \|)+\n(\|(?: --- \|)+)\n(\|.*)", re.MULTILINE)
 # What is left out, the names of the parts that may hold it, and its sign in them.
 _LEFT_OUT = (
-    ("pictures", r".*/media/.+|Pictures/.+|.*[iI]mages?/.+", None),
+    ("pictures", r".*/media/.+|Pictures/(?!TablePreview).+|.*[iI]mages?/.+", None),
     ("comments", r"(word|xl|ppt)/comments.*", rb"<(\w+:)?(comment|cm) "),
 )
 _OLD_DECK = (
@@ -146,8 +146,7 @@ def _prepare_binary(body: bytes, kind: str | None, edits: Edits) -> tuple[bytes,
         edits.notes.append(_OLD_DECK[1])
     try:
         if kind == "doc":
-            prepared, translation = old_word.prepare(body, edits)
-            return prepared, (lambda text: text.translate(translation)) if translation else str
+            return old_word.prepare(body, edits)
         if kind == "xlsx":
             edits.left_out.append("any text boxes and charts")
             if old_excel.needs_care(body):

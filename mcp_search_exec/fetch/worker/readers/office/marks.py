@@ -27,6 +27,8 @@ _HIDDEN, _STRUCK, _RAISED, _LOWERED, _INSERT, _DESCRIPTION = (
 )
 ANY_MARK = re.compile("\ufde8[0-9]+\ufde9|[\ufde0-\ufdeb]")
 _ORDINAL = re.compile(r"(st|nd|rd|th|er|re|ème)\b|[®™©°*†‡]")
+_LETTER_OR_DIGIT = re.compile("[0-9A-Za-z]")
+_SUM = re.compile(r"\w ?[-+−/] ?\w")
 _HEX_COLOUR = re.compile("[0-9A-F]{6}")
 _MAX_RAISED_CHARS = 30  # More is a line that was moved, not a power or a footnote's mark.
 _MIN_CONTRAST = 12  # of 255, in any channel
@@ -112,6 +114,8 @@ class Edits:
             if start in text:
                 if (start, end) != _INSERT:  # Files split text into runs at arbitrary places.
                     text = re.sub(f"{end}( *){start}", r"\1", text.replace(start * 2, start))
+                if (start, end) in (_RAISED, _LOWERED):  # even where only a part is bold
+                    text = re.sub(rf"{end}(\*+){start}", r"\1", text)
                 text = re.sub(f"{start}([^{start}{end}]*){end}", write, text)
             text = text.replace(start, "").replace(end, "")
         return text
@@ -132,16 +136,13 @@ def _write_raised(found: re.Match[str]) -> str:
     """Unmarked, 10 to the 6th would read 106."""
     if _ORDINAL.fullmatch(found[1]) or len(found[1]) > _MAX_RAISED_CHARS:
         return found[1]
-    return f"^({found[1]})" if _is_before_digit(found) else f"^{found[1]}"
+    is_end_unclear = _LETTER_OR_DIGIT.match(found.string, found.end()) or _SUM.search(found[1])
+    return f"^({found[1]})" if is_end_unclear else f"^{found[1]}"
 
 
 def _write_lowered(found: re.Match[str]) -> str:
     """H2O needs no mark, but 101 in base 2 does."""
-    if _is_before_digit(found):
+    if found.string[found.end() : found.end() + 1].isdigit():
         return f"_({found[1]})"
     before = found.string[max(found.start() - 1, 0) : found.start()]
     return f"_{found[1]}" if before.isdigit() else found[1]
-
-
-def _is_before_digit(found: re.Match[str]) -> bool:
-    return found.string[found.end() : found.end() + 1].isdigit()

@@ -9,15 +9,15 @@ from functools import lru_cache
 
 from .marks import Look, marks_for
 
-_DATE, _TIME = "yyyy-mm-dd", "hh:mm:ss"
+DATE, _TIME = "yyyy-mm-dd", "hh:mm:ss"
 # The built-in formats that anydoc does not know. Their currency and their order of day and month
 # depend on the computer that opens the file.
 BUILT_IN = {
     **dict.fromkeys((5, 6, 41, 42), "#,##0;(#,##0)"),
     **dict.fromkeys((7, 8, 43, 44), "#,##0.00;(#,##0.00)"),
-    **dict.fromkeys((*range(27, 32), 36, *range(50, 55), 57, 58, *range(71, 75), 81), _DATE),
+    **dict.fromkeys((*range(27, 32), 36, *range(50, 55), 57, 58, *range(71, 75), 81), DATE),
     **dict.fromkeys((32, 33, 75, 76), _TIME),
-    **dict.fromkeys((34, 35, 55, 56, 77), f"{_DATE} {_TIME}"),  # dates in Japan, times in China
+    **dict.fromkeys((34, 35, 55, 56, 77), f"{DATE} {_TIME}"),  # dates in Japan, times in China
     **{67: "0%", 68: "0.00%"},
 }
 NAMED_MONTHS = {15: "d-mmm-yy", 16: "d-mmm", 17: "mmm-yy", 18: "h:mm AM/PM", 20: "h:mm"}
@@ -56,7 +56,7 @@ def corrected(code: str) -> str:
             return code
         # anydoc writes every date in ISO's form, but gives up on eras and unquoted words.
         has_day, has_time = re.search("[ydgeb]", bare), re.search("[hs]", bare)
-        return f"{_DATE} {_TIME}" if has_day and has_time else _TIME if has_time else _DATE
+        return f"{DATE} {_TIME}" if has_day and has_time else _TIME if has_time else DATE
     if len(sections) > 1 and not re.search(r"\[[<>=]", code):
         positive, negative = (_UNSEEN.sub("", section) for section in sections[:2])
         if not negative:

@@ -18,6 +18,7 @@ from .marks import (
     as_description,
     as_shown,
 )
+from .number_formats import DATE, write_stored
 from .open_document_styles import (
     DRAW,
     MAX_COLUMNS,
@@ -89,12 +90,12 @@ def _prepare_content(package: Package, edits: Edits) -> None:
         styles = Styles(root, package.tree("styles.xml"))
         _leave_out(body, styles, edits, package["content.xml"])
         _write_out_fields(body)
+        _insert_charts(body, package, edits)
         styles.mark(body, package["content.xml"])
         for label in body.iter(f"{SVG}title", f"{SVG}desc"):
             label.text = as_description(label.text or "")
         _write_out_bullets(body, styles)
         _restore_signs(body, package["content.xml"])
-        _insert_charts(body, package, edits)
         _arrange_slides(body, styles)
         if child(body, "spreadsheet") is None:
             edits.texts += body.itertext(*_RUNNING_TEXT)
@@ -220,6 +221,8 @@ def _insert_charts(body: Element, package: Package, edits: Edits) -> None:
             [_chart_value(cell) for cell in row for _ in range(min(repeats(cell), MAX_COLUMNS))]
             for row in descendants(chart, "table-row")
         ]
+        if descendants(chart, "date-scale"):  # Its dates are stored as counts of days.
+            rows = [[write_stored(row[0], DATE, False), *row[1:]] for row in rows if row]
         written = "\n\n".join([*parts, write_table(rows)])
         if ancestor(frame, "spreadsheet") is not None:
             edits.appendix.append(written)

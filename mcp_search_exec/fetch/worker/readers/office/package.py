@@ -44,11 +44,15 @@ class Package:
         self._parts: dict[str, bytes] = {}
         self._changed: set[str] = set()
         self._trees: dict[str, Element | None] = {}
+        self._links: dict[str, dict[str, Link]] = {}
 
     def __getitem__(self, name: str) -> bytes:
         """A part that is missing is empty."""
         if name not in self._parts:
-            self._parts[name] = next(self.stream(name, MAX_BYTES), b"")
+            self._parts[name] = b""
+            if name in self.sizes:
+                with self._zip.open(name) as part:
+                    self._parts[name] = part.read(min(self.sizes[name], MAX_BYTES))
         return self._parts[name]
 
     def __setitem__(self, name: str, part: bytes) -> None:
@@ -88,9 +92,11 @@ class Package:
             self.is_damaged = True
 
     def links(self, name: str) -> dict[str, Link]:
-        folder, file = posixpath.split(name)
-        links = {}
-        for link in self.tree(posixpath.join(folder, "_rels", f"{file}.rels")):
+        if name in self._links:
+            return self._links[name]
+        folder, slash, file = name.rpartition("/")
+        links = self._links[name] = {}
+        for link in self.tree(f"{folder}{slash}_rels/{file}.rels"):
             target = link.get("Target", "")
             if link.get("TargetMode") != "External":
                 target = resolve(name, target)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from html import escape
 
 from ..pdf.geometry import Box
@@ -32,7 +32,11 @@ _SHAPES = ("sp", "pic", "graphicFrame", "grpSp")
 _FILLS = ("noFill", "solidFill", "gradFill", "blipFill", "pattFill", "grpFill")
 _TITLES = ("title", "ctrTitle")
 _MARGINS = ("sldNum", "dt", "ftr", "hdr")
-_UNUSUAL_RUN = re.compile(rb'baseline="-?[1-9]|sz="1?\d\d?"|:sym |"(Symbol|W\w+dings|Marlett|Zapf)')
+# Each sign begins with the same character, which makes the search several times quicker.
+_UNUSUAL_RUN = re.compile(
+    rb'"((?<=baseline=")-?[1-9]|(?<=sz=")1?\d\d?"|(?<=:sym typeface=")'
+    rb"|Symbol|W\w+dings|Marlett|Zapf)"
+)
 _RUN_FILL = re.compile(rb"rPr[^<>]*><\w+:(solidFill|noFill|ln)")
 _ON = ("1", "true")
 
@@ -45,10 +49,12 @@ def prepare(package: Package, edits: Edits) -> None:
     ]
     size = child(deck, "sldSz")
     page = Box(0, 0, number(attribute(size, "cx"), 1e9), number(attribute(size, "cy"), 1e9))
-    own_box = cache(_own_box)  # Many slides share a layout's shapes.
+    # Many slides share a layout's shapes.
+    own_box, inherited = cache(_own_box), cache(partial(_inherited_shapes, package))
     for name in dict.fromkeys(names):
         with package.editing(name) as root:
-            _Slide(package, name, root, page, own_box).prepare(edits, needs_title=len(names) > 1)
+            slide = _Slide(package, name, root, page, own_box, inherited)
+            slide.prepare(edits, needs_title=len(names) > 1)
     for name in package.named(r".*/notesSlides/[^/]+\.xml"):
         if _UNUSUAL_RUN.search(package[name]):
             with package.editing(name) as root:
@@ -58,6 +64,18 @@ def prepare(package: Package, edits: Edits) -> None:
 
 def _placeholder(shape: Element) -> Element | None:
     return child(shape[0], "nvPr", "ph") if len(shape) else None
+
+
+def _inherited_shapes(package: Package, layout: str, index: str, role: str) -> list[Element]:
+    """The shapes of a layout and of its master from which a placeholder takes its settings."""
+    master = layout and package.first_linked(layout, "slideMaster")
+    found: list[Element] = []
+    for name, key, default, wanted in ((layout, "idx", "0", index), (master, "type", "body", role)):
+        for other in descendants(package.tree(name), "ph"):
+            if other.get(key, default) == wanted:
+                found += other.iterancestors("{*}sp")
+                break
+    return found
 
 
 def _has_text(shape: Element) -> bool:
@@ -113,11 +131,12 @@ class _Slide:
         root: Element,
         page: Box,
         own_box: Callable[[Element], Box | None],
+        inherited: Callable[[str, str, str], list[Element]],
     ) -> None:
-        self._own_box = own_box
+        self._own_box, self._inherited = own_box, inherited
         self._package, self._name, self._root, self._page = package, name, root, page
         self._is_shown = root.get("show") not in ("0", "false")
-        xml = package[name]
+        self._xml = xml = package[name]
         self._has_unusual_runs = bool(_UNUSUAL_RUN.search(xml) or _RUN_FILL.search(xml))
         names = descendants(root, "cNvPr") if b" hidden=" in xml else []
         self._switched_off = {
@@ -135,8 +154,9 @@ class _Slide:
         tree = child(self._root, "cSld", "spTree")
         if tree is None:
             return
-        self._insert_charts(tree, edits)
-        if descendants(tree, "pic", "graphicFrame"):
+        if b"chart" in self._xml:
+            self._insert_charts(tree, edits)
+        if b" descr=" in self._xml or b" title=" in self._xml:
             mark_descriptions(tree)
         roles = {ancestor(mark, "sp"): mark.get("type") for mark in descendants(tree, "ph")}
         titles = [
@@ -156,7 +176,7 @@ class _Slide:
                         text for text in descendants(shape, "t") if "/math}" not in str(text.tag)
                     )
                     edits.texts += (text.text or "" for text in words)
-        if descendants(tree, "relIds"):
+        if b"relIds" in self._xml:
             for diagram in self._package.linked(self._name, "diagramData"):
                 edits.texts += paragraphs_of(self._package.tree(diagram))
         for group in (tree, *descendants(tree, "grpSp")):
@@ -190,15 +210,10 @@ class _Slide:
         return next(filter(None, map(self._own_box, self._lineage(shape)[1:])), None)
 
     def _lineage(self, shape: Element) -> list[Element]:
-        found, place = [shape], _placeholder(shape)
-        for name, key, default in zip(self._templates, ("idx", "type"), ("0", "body"), strict=True):
-            if place is None:
-                break
-            for other in descendants(self._package.tree(name), "ph"):
-                if other.get(key, default) == place.get(key, default):
-                    found += other.iterancestors("{*}sp")
-                    break
-        return found
+        if (place := _placeholder(shape)) is None:
+            return [shape]
+        index, role = place.get("idx", "0"), place.get("type", "body")
+        return [shape, *self._inherited(self._templates[0], index, role)]
 
     def _mark_shape(self, shape: Element, runs: list[Element]) -> None:
         is_hidden = self._is_hidden(shape)
@@ -215,7 +230,7 @@ class _Slide:
                     is_hidden=is_hidden or is_clear or tag_of(fill) == "noFill",
                 )
             _mark_run(run, look)
-        for bullet in descendants(shape, "buChar"):
+        for bullet in descendants(shape, "buChar") if b"buChar" in self._xml else ():
             font = attribute(child(bullet.getparent(), "buFont"), "typeface")
             sign = in_font(bullet.get("char", ""), font)
             first = child(ancestor(bullet, "p"), "r", "t")

@@ -11,10 +11,8 @@ from .marks import DAMAGE, DELETIONS, MIN_RISE, WHITE, Edits, Look, as_shown, ma
 
 _TEXT = rb"(?:[^\\{}]|\\'[0-9a-f]{2}|\\u-?\d+ ?|\\[\\{}~_-])+"
 _TOKEN = re.compile(rb"(%b)|\\([a-z]+)(-?\d{1,9})? ?|[{}]|\\." % _TEXT, re.DOTALL | re.IGNORECASE)
-_UNUSUAL = re.compile(
-    rb"\\(?:v|super|sub|up[1-9]\d*|dn[1-9]\d*|deleted|fs[0-3]|formfield)(?![a-z0-9])"
-    rb"|\\dropcapt[12]|FORMCHECKBOX|SYMBOL |EQ |BUTTON "
-)
+_UNUSUAL = rb"v|super|sub|up[1-9]\d*|dn[1-9]\d*|deleted|fs[0-3]|formfield|dropcapt[12]"
+_DRAWN_FIELD = re.compile(rb"FORMCHECKBOX|SYMBOL |EQ |BUTTON ")
 _FONT = re.compile(rb"\\f(\d{1,9}+)(?:\\[a-z]+-?\d* ?|\{[^{}]*\})*+([^\\{};]+)")
 _CHARACTER = re.compile(rb"\\u(-?\d{1,5}) ?(?:\\'..|\?)?|\\'(..)|\\?([^\r\n])", re.DOTALL)
 _NOT_BODY = frozenset(
@@ -22,11 +20,12 @@ _NOT_BODY = frozenset(
     b"footerr footerf listtext pntext fldinst".split()
 )
 _LEFT_OUT = (
-    ("pictures", rb"\\pict(?![a-z])"),
-    ("comments", rb"\\annotation(?![a-z])"),
-    ("page headers and footers", rb"\\(header|footer)[lrf]?(?![a-z])"),
-    ("embedded files", rb"\\objemb"),
+    ("pictures", (b"pict",)),
+    ("comments", (b"annotation",)),
+    ("page headers and footers", (b"header", b"footer")),
+    ("embedded files", (b"objemb",)),
 )
+_LEFT_OUT_COMMAND = re.compile(rb"\\(pict|annotation|header|footer|objemb)[lrf]?(?![a-z])")
 _MAX_LETTER_BYTES = 12
 
 
@@ -40,7 +39,8 @@ class _State(NamedTuple):
 
 
 def prepare(body: bytes, edits: Edits) -> bytes:
-    edits.left_out += [what for what, sign in _LEFT_OUT if re.search(sign, body)]
+    commands = set(_LEFT_OUT_COMMAND.findall(body))
+    edits.left_out += [what for what, signs in _LEFT_OUT if commands.intersection(signs)]
     if not body.rstrip(b"\0\r\n ").endswith(b"}"):
         edits.left_out.append(DAMAGE)
     fonts = {
@@ -51,13 +51,13 @@ def prepare(body: bytes, edits: Edits) -> bytes:
         "".join(f"{int(part) % 256:02X}" for part in re.findall(rb"\d{1,3}", colour)[-3:])
         for colour in _group(body, b"\\colortbl").split(b";")
     ]
-    signs = [b"f%d" % key for key, name in fonts.items() if is_symbol_font(name)]
+    signs = [_UNUSUAL, *(b"f%d" % key for key, name in fonts.items() if is_symbol_font(name))]
     signs += (b"cf%d" % at for at, colour in enumerate(colours) if Look(colour=colour).is_unseen)
     start = max(body.find(b"\\pard"), 0)  # after the tables, which name every font
-    is_signed = signs and re.compile(rb"\\(%b)(?!\d)" % b"|".join(signs)).search(body, start)
+    unusual = re.compile(rb"\\(?:%b)(?![a-z0-9])" % b"|".join(signs))
     if b"\\bin" in body and re.search(rb"\\bin\d", body):  # Raw bytes could pass for commands.
         edits.notes.append("Raised, hidden or deleted text in this file is not marked.")
-    elif is_signed or _UNUSUAL.search(body, start):
+    elif unusual.search(body, start) or (b"\\fldinst" in body and _DRAWN_FIELD.search(body)):
         return _rewritten(body, fonts, colours, edits)
     return body
 
@@ -74,7 +74,8 @@ def _group(body: bytes, command: bytes) -> bytes:
 
 
 def _rewritten(body: bytes, fonts: dict[int, str], colours: list[str], edits: Edits) -> bytes:
-    has_shapes = b"\\shp" in body or b"\\clcbpat" in body  # which may be behind any text
+    has_shapes = b"\\shp" in body  # which may be behind any text
+    has_shaded_cells = b"\\clcbpat" in body
     state, outer, pieces, end = _State(), [], [], 0
     paragraph_bytes = 0
     for token in _TOKEN.finditer(body):
@@ -94,6 +95,8 @@ def _rewritten(body: bytes, fonts: dict[int, str], colours: list[str], edits: Ed
             # Word keeps a large first letter in a paragraph of its own.
             written = b"{}" if state.is_drop_cap and paragraph_bytes < _MAX_LETTER_BYTES else None
             paragraph_bytes = 0
+        elif token[2] == b"intbl" and has_shaded_cells and state.shading == WHITE:
+            state = state._replace(shading="")
         elif token[2] in _COMMANDS:
             state = _after(state, token[2], int(token[3] or 1), fonts, colours)
         elif token[1] and state.is_body and token[1].strip():

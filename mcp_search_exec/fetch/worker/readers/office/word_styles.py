@@ -28,6 +28,8 @@ from .package import (
 
 OFF = ("0", "false", "off")
 _MAX_STYLE_DEPTH = 20
+_BLACK = "000000"
+_HIGHLIGHTS = {"white": WHITE, "black": _BLACK, "yellow": "FFFF00", "red": "FF0000"}
 _BEHIND_TEXT = (b'behindDoc="1"', b"z-index:-")
 
 
@@ -101,7 +103,9 @@ def _restyled(look: Look, settings: Element | None) -> Look:
             case "color":
                 look = look._replace(colour=value)
             case "highlight" if value != "none":
-                look = look._replace(backdrop={"white": WHITE, "black": "000000"}.get(value, ""))
+                # Automatic text turns white on dark shading, but stays black under a highlight.
+                colour = _BLACK if look.colour in ("", "auto") else look.colour
+                look = look._replace(colour=colour, backdrop=_HIGHLIGHTS.get(value, ""))
             case "shd" if value not in ("clear", "nil", ""):  # a pattern
                 look = look._replace(backdrop="")
             case "shd" if attribute(setting, "fill", "auto") != "auto":
@@ -113,7 +117,6 @@ def unusual_runs(root: Element, styles: Styles) -> Iterator[Element]:
     """Runs that may need a mark. Working out the look of every run would be slow."""
     val, ascii_font, fill = (sibling_tag(root, name) for name in ("val", "ascii", "fill"))
     fills = {WHITE, styles.page_colour, *(shade.get(fill, "") for shade in root.iter("{*}shd"))}
-    fills |= {"000000" for mark in root.iter("{*}highlight") if mark.get(val) == "black"}
 
     @cache
     def is_unusual(tag: str, value: str) -> bool:
@@ -129,8 +132,8 @@ def unusual_runs(root: Element, styles: Styles) -> Iterator[Element]:
                 return any(any(unusual_in(each)) for each in runs if each is not None)
         return value not in ("baseline", *OFF)
 
-    names = ("vanish", "vertAlign", "position", "color", "sz", "rFonts", "rStyle", "pStyle")
-    tags = [sibling_tag(root, name) for name in names]
+    names = ("vanish", "vertAlign", "position", "color", "highlight", "sz", "rFonts")
+    tags = [sibling_tag(root, name) for name in (*names, "rStyle", "pStyle")]
 
     def unusual_in(settings: Element) -> Iterator[bool]:
         for each in settings.iter(*tags[:-2]):

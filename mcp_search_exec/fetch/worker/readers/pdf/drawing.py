@@ -15,7 +15,8 @@ from pypdfium2 import raw as pdfium
 from .geometry import Box, Word
 from .words import Frame
 
-_MAX_LINE_WIDTH = 3.0
+THIN_LINE = 3.0  # in points
+_MAX_LINE_WIDTH = 10.0  # through the largest text
 _MAX_OBJECTS = 20_000  # more than this is a map or a plot
 _MAX_COVERS = 300
 _MAX_DEPTH = 8
@@ -74,9 +75,10 @@ class Drawing:
                 box = frame.between(*bounds)
                 if kind == pdfium.FPDF_PAGEOBJ_IMAGE:
                     self.pictures.append((each, box))
-                elif box.height > _MAX_LINE_WIDTH:
+                    continue
+                if box.height > THIN_LINE:
                     self._shapes.append((self._count, each, box))
-                elif box.width > box.height:
+                if box.height < min(box.width, _MAX_LINE_WIDTH):
                     self.lines.append(box)
 
 

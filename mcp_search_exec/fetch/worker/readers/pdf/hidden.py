@@ -154,6 +154,8 @@ def _would_show(characters: pypdfium2.PdfTextPage, word: Word) -> bool:
     """Whether a lack of ink means anything. A font that this computer lacks draws nothing."""
     if not any(map(str.isalnum, word.text)):
         return False
+    if len(word.text) == 1 and word.text.isalpha():  # TeX's large signs hang below their boxes.
+        return _is_faint(characters, word)
     text = pdfium.FPDFText_GetTextObject(characters, word.index)
     is_embedded = text and pdfium.FPDFFont_GetIsEmbedded(pdfium.FPDFTextObj_GetFont(text)) == 1
     return bool(is_embedded or word.text.isascii() or _is_faint(characters, word))

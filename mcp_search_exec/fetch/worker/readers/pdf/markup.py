@@ -15,6 +15,7 @@ from pypdfium2 import raw as pdfium
 from mcp_search_exec.text import shorten
 
 from ..writing import write_link_target
+from .drawing import THIN_LINE
 from .fields import read_string, shown_annotations
 from .geometry import Box, Word, around
 from .words import Frame, character_box
@@ -45,7 +46,7 @@ def mark_struck(
             for word in level[bisect(baselines, y) : bisect(baselines, y + 0.45 * tallest)]
             if word.shares_x(line) and 0.12 < (word.baseline - y) / (word.height or 1) < 0.45
         ]
-        if not crossed:
+        if not crossed or line.height > max(THIN_LINE, 0.15 * crossed[0].height):
             continue
         extent, slack = around(crossed), 0.7 * crossed[0].height
         is_fitted = extent.left - slack < line.left and line.right < extent.right + slack
