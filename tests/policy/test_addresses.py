@@ -244,6 +244,16 @@ async def test_the_model_cannot_send_it_through_other_code(tools, outsider, send
     assert REFUSAL in done.notes[0]
 
 
+async def test_a_reset_does_not_quote_a_run_that_held_the_users_files(tools):
+    code = "await new Promise(done => setTimeout(done, 2000)); throw Error('salary')"
+    await tools.execute(code, language="js", session="pay", background=True)
+    before = await tools.execute("1", language="js", session="pay")
+    after = await tools.execute("1", language="js", session="pay", reset=True)
+
+    assert "failed: " in " ".join(before.notes)
+    assert "failed. Its unread output was dropped" in " ".join(after.notes)
+
+
 async def test_code_still_searches_and_follows_links(tools, site, outsider):
     code = """
 import re, requests, web

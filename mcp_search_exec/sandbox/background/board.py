@@ -113,7 +113,9 @@ class Board:
             note = f"The background run (call {status.call}) "
             if (error := status.result.error) and error.length:
                 last_line = (error.head + error.tail).splitlines()[-1]
-                note += f"failed: {last_line[:300].rstrip('.')}."
+                # After a reset, this reply no longer counts as coming from the user's files.
+                is_private = status.result.from_user_files and not session.holds_user_files
+                note += "failed." if is_private else f"failed: {last_line[:300].rstrip('.')}."
             else:
                 note += "has ended."
             if not drop:
