@@ -12,6 +12,8 @@ from lxml import etree
 
 from mcp_search_exec.errors import FetchError
 
+from .features import features_of
+
 Element = etree._Element
 
 _ON = ("1", "true", "on")
@@ -33,10 +35,13 @@ class Contents:
     other_pictures: set[str] = field(default_factory=set)  # drawings such as EMF and SVG
     linked_pictures: set[str] = field(default_factory=set)
     chart_kinds: set[str] = field(default_factory=set)  # such as bar or scatter
+    shape_kinds: set[str] = field(default_factory=set)  # such as rect or cloud
+    features: set[str] = field(default_factory=set)
     charts_without_values: int = 0
     has_data_labels: bool = False
     formulas_without_values: int = 0
     has_fixed_pages: bool = False  # What runs off a sheet's page goes on on the next.
+    has_cropped_pictures: bool = False
     has_equations: bool = False
     unprinted: list[str] = field(default_factory=list)  # what Office would not print either
 
@@ -95,9 +100,13 @@ class _Reader:
             if kind in ("footnotes", "endnotes"):
                 self.read(target)
         self.contents.paragraphs += _paragraphs(root)
+        self.contents.features.update(features_of(root))
+        outlines = root.iterfind(".//{*}sp/{*}spPr/{*}prstGeom")
+        self.contents.shape_kinds.update(outline.get("prst", "rect") for outline in outlines)
         for box in root.iterfind(".//{*}txBody/{*}bodyPr[@wrap='none']/.."):
             if box.find(".//{*}br") is None:
                 self.contents.unwrapped += _paragraphs(box)
+        self.contents.has_cropped_pictures |= any(crop.attrib for crop in root.iter("{*}srcRect"))
         self.contents.has_equations |= root.find(".//{*}oMath") is not None
         self._follow(root, links)
 
@@ -115,6 +124,7 @@ class _Reader:
 
     def _read_chart(self, root: Element) -> None:
         self.contents.paragraphs += _paragraphs(root)
+        self.contents.features.update(features_of(root))
         plots = map(_tag, root.iterfind(".//{*}ser/.."))
         self.contents.chart_kinds.update(plot.removesuffix("Chart") for plot in plots)
         series = [*root.iterfind(".//{*}ser/{*}val"), *root.iterfind(".//{*}ser/{*}yVal")]
@@ -139,6 +149,7 @@ class _Reader:
                 grid, area = self._parse(name), areas.get(str(number))
                 self._read_cells(grid, strings, area)
                 etree.strip_elements(grid, "{*}sheetData")
+                self.contents.features.update(features_of(grid))
                 if area is None:  # Otherwise a drawing may lie outside it.
                     self._follow(grid, self.relationships(name))
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import ctypes
 import os
 import shutil
+from collections.abc import Sequence
 from ctypes import CFUNCTYPE, POINTER, c_char_p, c_int, c_void_p
 from functools import cache
 from pathlib import Path
@@ -37,6 +38,8 @@ _SETTING = (
     '<prop oor:name="{}" oor:op="fuse"><value>{}</value></prop></item>'
 )
 _PROFILE = '<oor:items xmlns:oor="http://openoffice.org/2001/registry">{}</oor:items>'
+# Without this, the kit hands a document's comments to the readers of its PDF.
+_OPTIONS = {"pdf": b'{"ExportNotes":{"type":"boolean","value":"false"}}'}
 
 
 class CannotOpenError(FetchError):
@@ -69,8 +72,9 @@ class LibreOffice:
         if not self._office:
             raise FetchError("It did not start.")
 
-    def convert(self, body: bytes, source: str, target: str) -> bytes:
-        given, made = self._documents / f"document.{source}", self._documents / f"made.{target}"
+    def convert(self, body: bytes, source: str, targets: Sequence[str]) -> list[bytes]:
+        given = self._documents / f"document.{source}"
+        made = {target: self._documents / f"made.{target}" for target in targets}
         try:
             given.write_bytes(body)
             # In a batch, any question to the user is answered with "Cancel".
@@ -80,16 +84,22 @@ class LibreOffice:
                     "LibreOffice cannot open the file. It is damaged or needs a password, or the "
                     "part of LibreOffice for this format is not installed."
                 )
-            is_saved = _call(document, _SAVE_AS, c_int, _url(made), target.encode(), None)
+            unsaved = [
+                target
+                for target, path in made.items()
+                if not _call(
+                    document, _SAVE_AS, c_int, _url(path), target.encode(), _OPTIONS.get(target)
+                )
+            ]
             _call(document, _DESTROY_DOCUMENT, None)
-            if not is_saved:
-                raise FetchError(f"LibreOffice could not save the file as .{target}.")
-            return made.read_bytes()
+            if unsaved:
+                raise FetchError(f"LibreOffice could not save the file as .{unsaved[0]}.")
+            return [path.read_bytes() for path in made.values()]
         except OSError as error:
             raise FetchError(f"The temporary folder cannot be used: {error.strerror}.") from error
         finally:
-            given.unlink(missing_ok=True)
-            made.unlink(missing_ok=True)
+            for path in (given, *made.values()):
+                path.unlink(missing_ok=True)
 
 
 @cache

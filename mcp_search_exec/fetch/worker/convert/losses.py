@@ -6,40 +6,33 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import closing
-from dataclasses import dataclass, field
 
-import pypdfium2
-from pypdfium2 import raw as pdfium
-
-from mcp_search_exec.errors import FetchError
 from mcp_search_exec.text import name_some, shorten
 
 from ...page_ranges import describe_pages
 from .contents import Contents
+from .drawn import LAST_LATIN, Drawn, look_at
+from .features import EMPTY_CONTENTS
 
 # Letters that a PDF gives back as they were typed. Scripts that join or reorder theirs do not.
 _WORD = re.compile(
     r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]|[a-z\xdf-\xf6\xf8-\u024f\u0370-\u052f]+|[0-9]+"
 )
 _MAX_SEARCHED_WORDS = 2000
-_EDGE_POINTS = 2
-
-
-@dataclass
-class _Drawn:
-    text: str = ""
-    pictures: int = 0
-    overflowing: list[int] = field(default_factory=list)  # the numbers of pages
+_LEADER = "......"  # shows that the engine has filled in a table of contents by itself
 
 
 def describe_losses(contents: Contents, pdf: bytes, known: Sequence[str] = ()) -> list[str]:
     """Notes for the caller. `known` are the losses that the engine is known to have had."""
-    drawn, lost, notes = _look_at(pdf), list(known), []
+    drawn, lost, notes = look_at(pdf), list(known), []
     if words := _missing_words(contents.paragraphs, drawn.text):
         lost.insert(0, _describe_words(words, contents.paragraphs))
-    if letters := _missing_characters(contents.paragraphs, drawn.text):
+    if letters := _missing_characters(contents.paragraphs, drawn):
         lost.append(f"characters that no font here may have ({name_some(letters, 8)})")
+    if EMPTY_CONTENTS in contents.features and _LEADER not in drawn.text:
+        lost.append(EMPTY_CONTENTS)
+    if cut := next(filter(str.strip, drawn.cut_text), None):
+        lost.append(f'text that its cell or frame cuts off, as in "{shorten(cut.strip(), 40)}"')
     if contents.numbers and drawn.text.count("##") > "".join(contents.paragraphs).count("##"):
         lost.append("numbers that show as ###, since their columns are too narrow")
     elif 2 * len(re.findall(r"\d+", drawn.text)) < contents.numbers:
@@ -50,8 +43,11 @@ def describe_losses(contents: Contents, pdf: bytes, known: Sequence[str] = ()) -
         lost.append(f"pictures that are only linked ({name_some(contents.linked_pictures, 2)})")
     if lost:
         notes.append(f"Not complete. In the file, but not in what was drawn: {'; '.join(lost)}.")
-    if drawn.overflowing and contents.has_fixed_pages:
-        notes.append(f"Text runs off the edge of {describe_pages(drawn.overflowing)}.")
+    if drawn.text_over_edge and contents.has_fixed_pages:
+        notes.append(f"Text runs off the edge of {describe_pages(drawn.text_over_edge)}.")
+    # A cropped picture is in the PDF whole, and only its hidden part may be beyond the edge.
+    if drawn.pictures_over_edge and contents.has_fixed_pages and not contents.has_cropped_pictures:
+        notes.append(f"A picture runs off the edge of {describe_pages(drawn.pictures_over_edge)}.")
     if wrapped := _wrapped(contents.unwrapped, drawn.text):
         notes.append(
             f'"{shorten(wrapped, 40)}" is drawn wrapped, but its box is set not to wrap: Office '
@@ -60,31 +56,6 @@ def describe_losses(contents: Contents, pdf: bytes, known: Sequence[str] = ()) -
     if contents.unprinted:
         notes.append(f"Left out, as in print: {', '.join(contents.unprinted)}.")
     return notes
-
-
-def _look_at(pdf: bytes) -> _Drawn:
-    drawn, texts = _Drawn(), []
-    try:
-        with closing(pypdfium2.PdfDocument(pdf)) as document:
-            for number, page in enumerate(document, 1):
-                with closing(page), closing(page.get_textpage()) as characters:
-                    texts.append(characters.get_text_range())
-                    drawn.pictures += len([*page.get_objects([pdfium.FPDF_PAGEOBJ_IMAGE])])
-                    if _overflows(page, characters):
-                        drawn.overflowing.append(number)
-    except pypdfium2.PdfiumError as error:
-        raise FetchError("The file has nothing to print.") from error
-    drawn.text = "\n".join(texts)
-    return drawn
-
-
-def _overflows(page: pypdfium2.PdfPage, characters: pypdfium2.PdfTextPage) -> bool:
-    left, bottom, right, top = page.get_bbox()
-    lines = (characters.get_rect(index) for index in range(characters.count_rects()))
-    return any(
-        max(left - line[0], bottom - line[1], line[2] - right, line[3] - top) > _EDGE_POINTS
-        for line in lines
-    )
 
 
 def _words(text: str) -> list[str]:
@@ -102,15 +73,15 @@ def _missing_words(paragraphs: Sequence[str], text: str) -> Counter[str]:
     return +missing
 
 
-def _missing_characters(paragraphs: Sequence[str], text: str) -> list[str]:
-    """Letters and symbols that are nowhere in the PDF. Each is drawn as an empty box."""
+def _missing_characters(paragraphs: Sequence[str], drawn: Drawn) -> list[str]:
+    """Letters and symbols that are drawn as empty boxes. The PDF's text may lack them too."""
 
     def characters(text: str) -> dict[str, None]:
         return dict.fromkeys(unicodedata.normalize("NFKC", text).casefold())
 
-    drawn = characters(text)
-    missing = (each for each in characters("".join(paragraphs)) if each not in drawn)
-    return [it for it in missing if ord(it) > 0x24F and unicodedata.category(it) in ("Lo", "So")]
+    shown = characters(drawn.text).keys() - drawn.boxes
+    missing = (each for each in characters("".join(paragraphs)) if each not in shown)
+    return [it for it in missing if it > LAST_LATIN and unicodedata.category(it) in ("Lo", "So")]
 
 
 def _wrapped(paragraphs: Sequence[str], text: str) -> str | None:

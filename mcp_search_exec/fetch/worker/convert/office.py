@@ -5,14 +5,16 @@ from __future__ import annotations
 import io
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from xml.parsers import expat
 
 from mcp_search_exec.errors import FetchError
 from mcp_search_exec.text import describe_size
 
 from ...convert.formats import MODERN, OFFICE
-from .contents import read_contents
+from .contents import Contents, read_contents
+from .features import LOST_BY_LIBREOFFICE
 
 MAX_UNPACKED_BYTES = 400 << 20
 MAX_XML_BYTES = 60 << 20  # Laid out, XML takes some 30 times its size in memory.
@@ -39,20 +41,16 @@ def convert(
         raise FetchError(f"The content is that of a .{source} file, which cannot become .{target}.")
     if target == source:
         return body, []
+    if libreoffice and source not in MODERN:
+        return _convert_old(body, parts, source, target, libreoffice)
     contents = read_contents(parts, _MAX_PIECES[bool(libreoffice)])
     if libreoffice:
         from .libreoffice import CannotOpenError, start
 
-        try:
-            data = start(*libreoffice).convert(body, source, target)
-        except CannotOpenError:
-            # Distributions install Writer, Calc and Impress one by one, so one may be missing.
-            if source not in MODERN:
-                raise
-        else:
-            from .losses import describe_losses
-
-            return data, describe_losses(contents, data) if target == "pdf" else []
+        # Distributions install Writer, Calc and Impress one by one, so one may be missing.
+        with suppress(CannotOpenError):
+            [pdf] = start(*libreoffice).convert(body, source, ["pdf"])
+            return pdf, _libreoffice_losses(contents, pdf)
     if source not in MODERN:
         raise FetchError(
             f"A .{source} file can be converted or drawn only by LibreOffice, which is not in use "
@@ -61,6 +59,32 @@ def convert(
     from .builtin import to_pdf
 
     return to_pdf(body, source, contents, fonts)
+
+
+def _convert_old(
+    body: bytes, parts: Mapping[str, bytes], source: str, target: str, libreoffice: Sequence[str]
+) -> tuple[bytes, list[str]]:
+    """A PDF is checked against LibreOffice's own copy of the file in the modern format."""
+    from .libreoffice import start
+    from .old_sizes import require_small
+
+    require_small(source, body, parts, _MAX_PIECES[True])
+    targets = list(dict.fromkeys([target, OFFICE[source]]))
+    made = start(*libreoffice).convert(body, source, targets)
+    if target != "pdf":
+        return made[0], []
+    pdf, modern = made
+    try:
+        contents = read_contents(_unpack(modern), _MAX_PIECES[True])
+    except FetchError:
+        return pdf, ["The result is too large to be checked for missing content."]
+    return pdf, _libreoffice_losses(contents, pdf)
+
+
+def _libreoffice_losses(contents: Contents, pdf: bytes) -> list[str]:
+    from .losses import describe_losses
+
+    return describe_losses(contents, pdf, sorted(contents.features & LOST_BY_LIBREOFFICE))
 
 
 def _format_of(body: bytes) -> str:

@@ -1,0 +1,53 @@
+"""Parts of an Office file that an engine drops with no warning, and with no trace in the text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from lxml import etree
+
+Element = etree._Element
+
+EMPTY_CONTENTS = "the entries of the table of contents, which the file does not store"
+_SPARKLINES = "sparklines"
+_WORD_SHAPES = "the true form and place of shapes"
+_AXIS_UNITS = "the display units of axes"
+# Each feature, and where the XML of any part has it.
+_PATHS = {
+    "trend lines": "{*}trendline",
+    "error bars": "{*}errBars",
+    "the logarithmic scale of axes": "{*}logBase",
+    "the reversed order of axes": "{*}orientation[@val='maxMin']",
+    "the stacking of line charts": "{*}lineChart/{*}grouping[@val='stacked']",
+    "the percentages of line charts": "{*}lineChart/{*}grouping[@val='percentStacked']",
+    "data tables under charts": "{*}dTable",
+    _AXIS_UNITS: "{*}dispUnits",
+    _SPARKLINES: "{*}sparkline",
+    "watermarks and WordArt": "{*}textpath[@string]",
+    "symbols from fonts such as Wingdings": "{*}r/{*}sym",
+    "content inserted from another file": "{*}altChunk",
+}
+_TOC_ENTRY = etree.XPath(
+    "//*[local-name()='pStyle']/@*[starts-with(translate(.,'toc','TOC'),'TOC')]"
+)
+
+LOST_BY_BUILTIN = frozenset({*_PATHS, _WORD_SHAPES}) - {_SPARKLINES}
+LOST_BY_LIBREOFFICE = frozenset({_SPARKLINES, _AXIS_UNITS})
+
+
+def features_of(root: Element) -> Iterator[str]:
+    for feature, path in _PATHS.items():
+        if root.find(f".//{path}") is not None:
+            yield feature
+    if any(it.get("prst") != "rect" for it in root.iterfind(".//{*}wsp/{*}spPr/{*}prstGeom")):
+        yield _WORD_SHAPES
+    if _has_empty_contents(root):
+        yield EMPTY_CONTENTS
+
+
+def _has_empty_contents(root: Element) -> bool:
+    """Code writes only the field. Once Word has filled it in, its entries refer to their pages."""
+    fields = [it.text or "" for it in root.iter("{*}instrText")]
+    fields += (value for it in root.iter("{*}fldSimple") for value in it.values())
+    names = {name for field in fields for name in field.split()[:1]}
+    return "TOC" in names and "PAGEREF" not in names and not _TOC_ENTRY(root)
