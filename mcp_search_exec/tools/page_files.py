@@ -52,7 +52,7 @@ class PageFiles:
 
     async def _read(self, typed: str | Path, caller: Caller) -> File:
         with ExitStack() as opened:
-            [file] = await self._inputs.open([typed], caller, opened)
+            file = await self._inputs.open_to_read(typed, caller, opened)
             content = await anyio.to_thread.run_sync(file.content.read, MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise InputError(

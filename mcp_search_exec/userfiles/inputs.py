@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import BinaryIO, NamedTuple
 
 import anyio
+from cachetools import TTLCache
 
 from ..caller import Answer, Caller
 from ..errors import InputError
@@ -28,6 +29,7 @@ MAX_FILES = 50
 _FEW_FILES = 10  # A question gives each of so many its own line.
 _WITHIN_S = 40  # leaves the code a little of the call's time
 _MAX_ADDRESS_CHARS = 8192
+_CONSENT_S = 600
 _URL = re.compile(r"https?://|www\.", re.IGNORECASE)
 _PATTERN = re.compile(r"\*|(?<!^[\\/]{2})\?")  # Windows begins a long path with \\?\.
 # The only variables that a model may have expanded. Others could hold a key, which errors quote.
@@ -77,6 +79,7 @@ class Inputs:
         self._download = download
         self._check_urls = check_urls
         self._max_bytes = max_bytes
+        self._agreed: TTLCache[object, bool] = TTLCache(MAX_FILES, _CONSENT_S)
 
     async def open(
         self, given: Sequence[str | Path], caller: Caller, opened: ExitStack
@@ -94,6 +97,18 @@ class Inputs:
             f"input_files could not be downloaded within {_WITHIN_S} s, so the code did not run. "
             "Try again."
         )
+
+    async def open_to_read(self, given: str | Path, caller: Caller, opened: ExitStack) -> Input:
+        """For reading piece by piece, so a yes holds for a while unless the file changes."""
+        source = await self._find(given, caller)
+        if isinstance(source, str):
+            raise InputError(f"{_quote(source)} is not a file.")
+        if isinstance(source, HostFile) and source.needs_consent:
+            version = caller.user, await anyio.to_thread.run_sync(_version, source)
+            if version not in self._agreed:
+                await _get_consent([source], caller)
+                self._agreed[version] = True
+        return await self._open(source, caller, opened, self._max_bytes)
 
     async def _open_all(
         self, sources: Sequence[_Source], caller: Caller, opened: ExitStack
@@ -117,7 +132,7 @@ class Inputs:
         address = unquoted(item)
         if len(address) > _MAX_ADDRESS_CHARS or "\0" in address or "\n" in address:
             raise InputError(
-                "input_files takes paths and URLs, not contents. Pass text as stdin instead."
+                "Files are given as paths and URLs, not contents. Code takes text as stdin."
             )
         if name := await self._outputs.name_of(caller, address):
             return OwnOutput(name)
@@ -160,7 +175,7 @@ class Inputs:
         try:
             spelt = spellings(typed, variables)
         except ValueError as error:
-            raise InputError(f"input_files cannot read {_quote(typed)}: {error}.") from None
+            raise InputError(f"{_quote(typed)} cannot be read: {error}.") from None
         paths = [on_host for path in spelt for on_host in self._on_host(path)]
         is_full = bool(spelt[0].anchor)
         # Merely looking at another machine's share would send it the user's Windows credentials.
@@ -227,7 +242,7 @@ class Inputs:
             file = await anyio.to_thread.run_sync(open_within, source.folder, source.relative)
         except OSError as error:
             raise InputError(
-                f"input_files cannot read {_quote(path)}: {error.strerror}. If another program "
+                f"{_quote(path)} cannot be read: {error.strerror}. If another program "
                 "has it open, ask the user to close it."
             ) from None
         return Input(plain_name(source.name), opened.enter_context(file), True)
@@ -299,6 +314,16 @@ async def _get_consent(files: Sequence[HostFile], caller: Caller) -> None:
         raise InputError(f"{refusal} {_easiest_way(caller)}")
 
 
+def _version(file: HostFile) -> object:
+    """Equal only for the same file, unchanged."""
+    path = file.folder / file.relative
+    if not may_be_remote(path):  # Another machine is not contacted before the user agrees.
+        with suppress(OSError):
+            status = path.stat()
+            return path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return object()
+
+
 def _by_folder(paths: Sequence[Path]) -> Iterator[str]:
     """A line for each file would outgrow a dialog. A stray file comes first, to be noticed."""
     names: dict[Path, list[str]] = {}
@@ -358,11 +383,13 @@ def _if_pattern(typed: str) -> str:
 
 
 def _if_written_by_code(typed: str) -> str:
-    if not re.fullmatch(r"/work/.*|[^/]+", typed.replace("\\", "/")):
+    if not re.fullmatch(
+        r"/(work|mnt/data|mnt/user-data|home/claude)/.*|[^/]+", typed.replace("\\", "/")
+    ):
         return ""
     return (
-        " For a file that code wrote, pass the path or link that its reply gave; within one "
-        "session, files stay in /work without input_files."
+        " For a file that code wrote, pass the path or link that its reply gave. Code in the same "
+        "session still has it in /work."
     )
 
 

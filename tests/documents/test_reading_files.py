@@ -115,6 +115,35 @@ async def test_another_file_needs_consent_and_stays_out_of_the_cache(tmp_path, a
             assert not any(line.startswith("INSERT") for line in connection.iterdump())
 
 
+async def test_a_yes_holds_for_the_pieces_of_that_file_until_it_changes(tmp_path):
+    first, second = tmp_path / "first.txt", tmp_path / "second.txt"
+    for path in (first, second):
+        path.write_text("The key is under the mat.", encoding="utf-8")
+    answers = [False, True, False, False]
+
+    async def user(_, request):
+        return ElicitResult(action="accept", content={"allow": answers.pop(0)})
+
+    async with connect(user=user, tools="fetch_page") as server:
+
+        async def is_read(path, **arguments):
+            return "under the" in (await server.call("fetch_page", url=str(path), **arguments)).text
+
+        assert not await is_read(first)
+        assert await is_read(first) and await is_read(first, query="key")
+        assert not await is_read(second)
+        first.write_text("The key is under the flowerpot.", encoding="utf-8")
+        assert not await is_read(first)
+    assert not answers
+
+
+@pytest.mark.parametrize("typed", ["/work/a.docx", "/mnt/data/a.docx", "a.docx"])
+async def test_a_path_in_the_sandbox_is_answered_with_what_to_pass(server, typed):
+    answer = await server.call("fetch_page", url=typed)
+    assert "pass the path or link that its reply gave" in answer.text
+    assert "input_files" not in answer.text
+
+
 async def test_over_http_a_user_reads_their_own_upload_and_no_other_file(tmp_path):
     alice, bob = "first-secret-0123456789", "second-secret-0123456789"
     (path := tmp_path / "a.docx").write_bytes(report("Neap tide"))
