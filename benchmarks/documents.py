@@ -1,4 +1,4 @@
-"""Converting a report beside `soffice --convert-to`, and recognising a page."""
+"""Converting a report beside `soffice --convert-to`, recognising a page, and reading a TIFF."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from itertools import count
 
 import docx
 import pypdfium2
+from PIL import Image
 
 from tests.support.outside import program, tesseract_data
 
@@ -17,6 +18,10 @@ from .bench import Bench, compare, comparisons, describe, row, sample, table, ti
 _PAGES = 10
 _SENTENCE = "the harbour office raised its mooring fees while traffic grew across every pier"
 _CONVERT = "import documents; open(*documents.convert('/mnt/{}/{}', 'report.pdf'), 'rb').read(4)"
+_EACH_FRAME = """
+from PIL import Image, ImageSequence
+print(sum(page.getpixel((0, 0)) for page in ImageSequence.Iterator(Image.open("/mnt/{}/{}.tif"))))
+"""
 
 
 def _report(seed: int) -> bytes:
@@ -62,3 +67,18 @@ def documents(bench: Bench) -> None:
     with bench.ours(mounts=folder, ocr_data=tesseract_data(), ocr_languages="eng") as server:
         read = partial(server.call, "fetch_page", "Section 1", url="scan.pdf")
         row("A page of 250 words, scanned at 300 dpi", describe(sample(times, read)[0]))
+
+    _tiff_pages(bench)
+
+
+def _tiff_pages(bench: Bench) -> None:
+    """In linear time, four times the pages take at most four times as long."""
+    folder, page, lengths = bench.new_folder(), Image.new("L", (400, 500), 1), (400, 100)
+    for pages in lengths:
+        others = [page] * (pages - 1)
+        page.save(folder / f"{pages}.tif", append_images=others, compression="tiff_lzw")
+    comparisons("Going through a TIFF file")
+    with bench.ours(mounts=folder) as server:
+        runs = (partial(server.run, _EACH_FRAME.format(folder.name, it), str(it)) for it in lengths)
+        long, short = sample(10, *runs)
+    compare("400 pages", long, "ours, 100 pages", short)
