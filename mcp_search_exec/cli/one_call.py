@@ -112,8 +112,7 @@ def to_json(value: object) -> str:
 
 def _plain(value: object) -> object:
     if dataclasses.is_dataclass(value):
-        public = (each for each in dataclasses.fields(value) if "internal" not in each.metadata)
-        return {field.name: getattr(value, field.name) for field in public}
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     match value:
         case Mapping():
             return dict(value)

@@ -26,7 +26,7 @@ from .guard import AddressGuard, Resolver, resolve
 from .loader import Loader, as_document
 from .ocr.data import LanguageData
 from .outline import OUTLINE_CHARS, choose_outline, write_outline
-from .page import Document, File, Page, Reading
+from .page import Document, File, OwnNote, Page, Reading
 from .page_ranges import read_ranges
 from .urls import for_message, read_fragment, read_url
 
@@ -106,10 +106,8 @@ class Fetcher:
             else:
                 document = await self._document(url, reading, fresh=fresh, reading_on=start > 0)
             images = () if start else tuple(document.images)
-            own_notes = tuple(
-                note for note in document.notes if routine_notes or note not in document.routine
-            )
-            notes = list(own_notes)
+            unwanted = () if routine_notes else document.routine
+            notes: list[str] = [OwnNote(note) for note in document.notes if note not in unwanted]
             if fragment:
                 start, on_fragment = locate(fragment, document)
                 notes += on_fragment
@@ -140,7 +138,7 @@ class Fetcher:
                 part, next_start = text[start:end], end if end < len(text) else None
             place = (start, next_start, len(text))
             extras = (tuple(notes), images, outline if has_outline else ())
-            return Page(document.url, document.title, part, *place, *extras, own_notes=own_notes)
+            return Page(document.url, document.title, part, *place, *extras)
         if file:
             raise FetchError(
                 f"{url} could not be read within {DEADLINE_S:g} s. Choose fewer pages, or use "

@@ -40,6 +40,12 @@ class Reading:
     with_pictures: bool = True  # Code gets only text.
 
 
+class OwnNote(str):
+    """A note that the page itself gave rise to. Others can repeat what the caller typed."""
+
+    __slots__ = ()
+
+
 @dataclass(frozen=True)
 class Page:
     """Some or all of a page's text.
@@ -59,8 +65,6 @@ class Page:
     notes: tuple[str, ...] = ()
     images: tuple[Image, ...] = ()
     outline: tuple[Heading, ...] = ()
-    # Those of `notes` that the page gave rise to. The others can repeat what the caller typed.
-    own_notes: tuple[str, ...] = field(default=(), repr=False, metadata={"internal": True})
 
 
 class Matches(NamedTuple):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from urllib.parse import quote, urlsplit
 
 from ..errors import InputError, SettingsError
-from ..fetch.page import Page
+from ..fetch.page import OwnNote, Page
 from ..fetch.urls import follow, read_fragment, read_url
 from ..settings import PREFIX
 
@@ -66,7 +66,7 @@ def links_of(page: Page) -> Iterator[Address]:
     """Its own address, and those in its text and its own notes, such as the next page's."""
     yield from readable([page.url])
     yield from addresses_in(page.text, page.url)
-    yield from addresses_in(" ".join(page.own_notes))
+    yield from addresses_in(" ".join(note for note in page.notes if isinstance(note, OwnNote)))
 
 
 def addresses_in(text: str, base: str | None = None) -> Iterator[Address]:
