@@ -2,6 +2,7 @@
 
 import io
 import struct
+from datetime import date
 
 import docx
 import pypdfium2
@@ -11,6 +12,8 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from docx.shared import Inches
 from PIL import Image
+from pptx.chart.data import CategoryChartData
+from pptx.enum.chart import XL_CHART_TYPE
 from pptx.enum.shapes import MSO_SHAPE
 
 from mcp_search_exec import Settings, Toolbox
@@ -75,6 +78,50 @@ async def test_parts_of_charts_that_are_dropped_are_named(engine):
     for part in ("trend lines", "error bars", "logarithmic", "reversed", "stacking"):
         assert (part in notes) == engine.is_builtin
     assert ("sparklines" in notes) != engine.is_builtin
+
+
+async def test_axes_that_are_not_drawn_truly_are_named(engine):
+    slides, days, groups = deck("Fees"), CategoryChartData(), CategoryChartData()
+    days.categories = [date(2026, 1, 1), date(2026, 9, 1)]
+    for year in ("2025", "2026"):
+        groups.add_category(year).add_sub_category("Spring")
+    for data in (days, groups):
+        data.add_series("Fees", (1, 2))
+        slides.slides[0].shapes.add_chart(XL_CHART_TYPE.LINE, *[Inches(3)] * 4, data)
+    notes = await engine.convert(saved(slides), "pptx")
+    assert ("time axes" in notes) == ("grouping" in notes) == engine.is_builtin
+
+
+@pytest.mark.parametrize(("first", "is_date"), [(46023, True), (2026, False)])
+async def test_dates_that_label_a_chart_as_numbers_are_named(engine, first, is_date):
+    def fill(book, sheet):
+        shown = book.add_format({"num_format": "yyyy-mm"} if is_date else {})
+        sheet.write_column("A1", range(first, first + 3), shown)
+        chart = book.add_chart({"type": "column"})
+        chart.add_series({"values": "=S!B1:B3", "categories": "=S!A1:A3"})
+        sheet.insert_chart("A5", chart)
+
+    notes = await engine.convert(workbook(fill), "xlsx")
+    assert ("format of dates" in notes) == (is_date and engine.is_builtin)
+
+
+@pytest.mark.parametrize(("cell", "is_inside"), [("A5", True), ("A60", False)])
+async def test_a_sheet_with_a_print_area_has_its_charts_checked(engine, cell, is_inside):
+    def fill(book, sheet):
+        chart = book.add_chart({"type": "area"})
+        chart.add_series({"values": "=S!B1:B3"})
+        sheet.insert_chart(cell, chart)
+        sheet.print_area("A1:H30")
+
+    notes = await engine.convert(workbook(fill), "xlsx")
+    assert ("area charts" in notes) == (is_inside and engine.is_builtin)
+    assert ("outside the print area" in notes) != is_inside
+
+
+async def test_a_picture_in_a_cell_is_named(engine):
+    picture = {"image_data": io.BytesIO(red_square())}
+    body = workbook(lambda _, sheet: sheet.embed_image("A1", "a.png", picture))
+    assert "linked data in cells" in await engine.convert(body, "xlsx")
 
 
 @pytest.mark.parametrize(("cell", "is_cut"), [("A1", True), ("A5", False)])

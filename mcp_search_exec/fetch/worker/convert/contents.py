@@ -12,7 +12,7 @@ from lxml import etree
 
 from mcp_search_exec.errors import FetchError
 
-from .features import features_of
+from .features import CELL_PICTURES, features_of
 
 Element = etree._Element
 
@@ -61,6 +61,7 @@ class _Reader:
         self.contents = Contents()
         self._parts = parts
         self._seen: set[str] = set()
+        self._print_area: list[tuple[int, int, int, int]] = []  # of the sheet that is being read
 
     def relationships(self, name: str) -> dict[str, tuple[str, str]]:
         """By id, the kind and the name of each part that this one refers to."""
@@ -87,6 +88,9 @@ class _Reader:
                 self._read_workbook(root, links)
             case "chartSpace":
                 self._read_chart(root)
+            case "wsDr":
+                self._drop_unprinted_drawings(root)
+                self._read_text(root, links)
             case "sld" if root.get("show") in _OFF:
                 self._leave_out("hidden slides")
             case _:
@@ -146,20 +150,30 @@ class _Reader:
                 self._leave_out("hidden sheets")
                 continue
             for name in (links[key][1] for key in _RELATIONSHIP_IDS(sheet) if key in links):
-                grid, area = self._parse(name), areas.get(str(number))
-                self._read_cells(grid, strings, area)
+                grid = self._parse(name)
+                self._print_area = list(_ranges(areas.get(str(number), "")))
+                self._read_cells(grid, strings)
                 etree.strip_elements(grid, "{*}sheetData")
                 self.contents.features.update(features_of(grid))
-                if area is None:  # Otherwise a drawing may lie outside it.
-                    self._follow(grid, self.relationships(name))
+                self._follow(grid, self.relationships(name))
 
-    def _read_cells(self, grid: Element, strings: list[str], area: str | None) -> None:
+    def _is_printed(self, x: int, y: int) -> bool:
+        area = self._print_area
+        return not area or any(a <= x <= c and b <= y <= d for a, b, c, d in area)
+
+    def _drop_unprinted_drawings(self, drawings: Element) -> None:
+        for anchor in list(drawings):
+            x, y = (_number(anchor.findtext(f"{{*}}from/{{*}}{it}")) + 1 for it in ("col", "row"))
+            if not self._is_printed(x, y):
+                self._leave_out("charts or pictures outside the print area")
+                drawings.remove(anchor)
+
+    def _read_cells(self, grid: Element, strings: list[str]) -> None:
         hidden = [
             (_number(column.get("min")), _number(column.get("max")))
             for column in grid.iter("{*}col")
             if column.get("hidden") in _ON
         ]
-        printed = list(_ranges(area or ""))
         width = height = 0  # The empty cells before the last one are printed too.
         for row in grid.iter("{*}row"):
             for cell in row:
@@ -169,11 +183,11 @@ class _Reader:
                 x, y = _place(cell.get("r", ""), 1)
                 if row.get("hidden") in _ON or any(first <= x <= last for first, last in hidden):
                     self._leave_out("hidden rows or columns")
-                elif printed and not any(a <= x <= c and b <= y <= d for a, b, c, d in printed):
+                elif not self._is_printed(x, y):
                     self._leave_out("cells outside the print area")
                 else:
                     before, width, height = width * height, max(width, x), max(height, y)
-                    self._count(1 if printed else width * height - before)
+                    self._count(1 if self._print_area else width * height - before)
                     self._read_cell(cell, value, strings)
 
     def _read_cell(self, cell: Element, value: str | None, strings: list[str]) -> None:
@@ -182,6 +196,8 @@ class _Reader:
             self.contents.paragraphs += strings[_number(value) : _number(value) + 1]
         elif kind in ("str", "inlineStr"):
             self.contents.paragraphs.append(value or _cell_text(cell))
+        elif kind == "e" and cell.get("vm"):
+            self.contents.features.add(CELL_PICTURES)
         elif not value and cell.find("{*}f") is not None:
             self.contents.formulas_without_values += 1
         elif kind == "n" and value not in (None, "", "0"):
