@@ -10,7 +10,7 @@ FIELDS = {
     "SearchResults": "query provider results answer total page metadata cached_at notes",
     "SearchResult": "title url snippet published content excerpt page_url width height found_by",
     "Execution": "ok stdout stderr result error images files notes links session running",
-    "Page": "url title text start next_start total_chars notes images",
+    "Page": "url title text start next_start total_chars notes images outline",
     "Reply": "text images is_error",
 }
 ERRORS = "BusyError FetchError InputError ProviderError SandboxError SearchError SettingsError"

@@ -25,6 +25,7 @@ def test_fetch_prints_the_reply_or_the_typed_page(serve):
         "total_chars": 11,
         "notes": [],
         "images": [],
+        "outline": [],
     }
 
 
