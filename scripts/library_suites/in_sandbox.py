@@ -3,12 +3,20 @@
 import random
 import sys
 from importlib import import_module
+from importlib.machinery import PathFinder
 from pathlib import Path
 
 FOLDER = Path("/mnt/suites")
 sys.path.append(str(FOLDER / "tools"))
 
 import pytest  # noqa: E402
+
+
+class TestsFinder:
+    """Finds the modules that the guest's libraries leave out."""
+
+    def find_spec(self, name, path=None, target=None):
+        return PathFinder.find_spec(name, [str(FOLDER.joinpath("tests", *name.split(".")[:-1]))])
 
 
 class Sampler:
@@ -64,11 +72,9 @@ def run(target, share, cases, only, log_path):
     # The tests hand arrays of this type to compiled code, as the libraries themselves do.
     numpy = import_module("numpy")
     vars(numpy)["intp"] = vars(numpy._core)["intp"]
-    # The tests import helpers from packages that the guest's libraries leave out.
-    parts = target.split("/")
-    for depth in range(1, parts.index("tests") + 1):
-        package = import_module(".".join(parts[:depth]))
-        package.__path__.append(str(FOLDER.joinpath("tests", *parts[:depth])))
+    # Otherwise pytest would import the empty package beside the tests.
+    import_module(target.partition("/")[0])
+    sys.meta_path.append(TestsFinder())
     files = sorted({name.partition("::")[0] for name in only}) or [target]
     options = "-q --no-header --no-summary -s --tb=native --assert=plain -W ignore"
     options += " -p no:faulthandler --continue-on-collection-errors"
