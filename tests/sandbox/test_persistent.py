@@ -184,6 +184,8 @@ print(json.dumps({
                 run = await tools.execute(describe, session=name)
                 assert json.loads(run.stdout) == files
                 assert run.notes[0].startswith(f'Session "{name}": call {call},')
+                if call == 3 and name == "report":  # Its checkpoint is of that release's snapshot.
+                    assert "could not be restored" in run.notes[1]
     async with server(session_dir=tmp_path / "sessions") as tools:
         assert await has_web(tools, "report")
     records = tmp_path.glob("sessions/*/*/session.json")

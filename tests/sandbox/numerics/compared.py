@@ -75,15 +75,6 @@ def decompositions(rng, dtype):
     )
 
 
-def sorts(rng, dtype):
-    values = (rng.normal(size=300_001) * 1000).astype(dtype)
-    if values.dtype.kind == "f":
-        values[:3] = np.nan, np.inf, -np.inf
-    yield "sort", lambda: np.sort(values[::-2])
-    yield "rows", lambda: np.sort(values[1:].reshape(-1, 2), axis=0)
-    yield "argsort", lambda: np.r_[values[order := values.argsort()], np.sort(order)]
-
-
 def not_finite(rng, dtype):
     for value in np.nan, np.inf:
         a = scattered(rng, 130, 130, dtype).copy()
@@ -103,8 +94,7 @@ def outcome(compute, *, natively):
 
 
 def check(cases, dtype, seeds, *, declined=False):
-    tolerance = {"float32": 2e-3, "float64": 1e-9, "complex128": 1e-9}.get(dtype, 0)
-    tolerance *= cases is not sorts
+    tolerance = 2e-3 if dtype == "float32" else 1e-9
     for seed in range(seeds):
         for name, compute in cases(np.random.default_rng(seed), dtype):
             native = outcome(compute, natively=True)

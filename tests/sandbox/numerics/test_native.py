@@ -1,4 +1,4 @@
-"""Large BLAS, LAPACK and sorting calls run natively, and give what the guest's own would."""
+"""Large BLAS and LAPACK calls run natively, and give what the guest's own would."""
 
 from pathlib import Path
 
@@ -17,7 +17,6 @@ COMPARED = Path(__file__).with_name("compared.py").read_text(encoding="utf-8")
         "products, 'complex128', 2",
         "decompositions, 'float64', 2",
         "decompositions, 'float32', 1",
-        *(f"sorts, {dtype!r}, 1" for dtype in ("float64", "float32", "int64", "int32")),
         "not_finite, 'float64', 1, declined=True",
     ],
 )
@@ -44,6 +43,12 @@ def fit(): return KMeans(8, init=points[:8], max_iter=3).fit(points).cluster_cen
 native, taken = outcome(fit, natively=True), SWITCHES[1]
 bool(taken and np.allclose(native, outcome(fit, natively=False)))"""
     assert "True" in (await server.python(COMPARED + code)).text
+
+
+async def test_least_squares_in_float32_prints_nothing_of_its_own(server):
+    code = "import numpy as np, scipy.linalg as la\na = np.eye(2, dtype='f')\n"
+    code += "print(la.lstsq(a, a.sum(0))[0])"
+    assert (await server.python(code)).text == "stdout:\n[1. 1.]"
 
 
 @pytest.mark.slow

@@ -111,12 +111,8 @@ def test_a_pivot_past_the_matrix_is_declined():
     assert not solution(guest)
 
 
-def test_a_sort_is_checked_too():
-    sort, argsort = (o.function for o in OFFERS if "sort" in o.routine and o.number_type == "d")
+def test_an_unknown_routine_or_a_frame_outside_the_memory_is_declined():
     guest = Guest()
-    assert guest.offer(sort, A, 100)
-    assert not guest.offer(sort, SIZE - 8, 2)
-    assert not guest.offer(argsort, A, PIVOTS, 100)  # The indices are not 0, 1, 2, ...
     assert not take_offer(guest, FRAME, len(OFFERS))
     assert not take_offer(guest, SIZE - 8, 0)
 

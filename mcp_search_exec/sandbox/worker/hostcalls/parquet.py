@@ -12,7 +12,6 @@ import io
 import json
 import re
 from array import array as packed
-from contextlib import suppress
 from itertools import accumulate, chain
 from typing import Any, Literal
 
@@ -30,8 +29,6 @@ from arro3.core import (
 )
 from arro3.io import read_parquet, write_parquet
 
-from ..numerics.arguments import DeclinedError
-from ..numerics.libraries import numpy
 from ..refusal import RefusalError, refusing
 from . import parquet_int96 as int96
 
@@ -190,10 +187,8 @@ def _with_distinct_values(text: Array) -> Column:
 
 def _pack(array: Array, code: str) -> tuple[bytes, bytes]:
     """The values, and a byte for each that says whether it is null."""
-    # Only a long table repays the time that numpy takes to load.
-    if len(array) == _BATCH_ROWS and not array.null_count:
-        with suppress(DeclinedError):
-            return numpy().asarray(array).tobytes(), bytes(len(array))
+    if code == "q" and not array.null_count:  # arro3 gives the buffer of no other type.
+        return bytes(array.buffer()), bytes(len(array))  # type: ignore[attr-defined]
     values = array.to_pylist()
     if not array.null_count:
         return packed(code, values).tobytes(), bytes(len(values))

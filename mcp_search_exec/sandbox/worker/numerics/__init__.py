@@ -1,6 +1,6 @@
-"""Does the guest's large BLAS, LAPACK and sorting calls natively. `patches/offers.py` lists them.
+"""Does the guest's large BLAS and LAPACK calls natively. `patches/offers.py` lists them.
 
-The guest is untrusted and these libraries check nothing, so every size and address is checked here.
+The guest is untrusted and the library checks nothing, so every size and address is checked here.
 A call that is not plainly sound is declined, and left to the guest's own routine.
 """
 
@@ -9,10 +9,10 @@ from __future__ import annotations
 from ..machine.machine import Machine
 from ..patches.offers import OFFERS
 from ..wasm import TrapError
-from . import blas, lapack, sorting
+from . import blas, lapack
 from .arguments import Arguments, DeclinedError
 
-_ROUTINES = {**blas.ROUTINES, **lapack.ROUTINES, **sorting.ROUTINES}
+_ROUTINES = {**blas.ROUTINES, **lapack.ROUTINES}
 
 
 def take_offer(machine: Machine, frame: int, number: int) -> bool:

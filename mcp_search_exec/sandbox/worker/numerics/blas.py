@@ -12,7 +12,7 @@ from typing import Any
 
 from ..machine.stops import DeadlineError
 from .arguments import Arguments, Block, require
-from .libraries import openblas
+from .library import openblas
 
 # The options of the C interface, by the letters that Fortran has for them.
 _BY_ROWS, _BY_COLUMNS = 101, 102

@@ -16,7 +16,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .arguments import Arguments, Block, require, require_apart
-from .libraries import openblas
+from .library import openblas
 
 _BY_COLUMNS = 102
 _INT_BYTES = 4
@@ -62,7 +62,7 @@ class _Call:
     def vector(self, size: int, use: str) -> None:
         self._copy(self._arguments.address(), self._real, size, 1, size, use)
 
-    def integers(self, size: int, use: str = "out") -> ctypes.Array[Any]:
+    def integers(self, size: int, use: str = "out") -> Any:
         return self._copy(self._arguments.address(), ctypes.c_int, size, 1, size, use)
 
     def pivots(self, size: int) -> None:
@@ -82,10 +82,7 @@ class _Call:
             block.view[:] = memoryview(copy).cast("B")
         status.view[:] = outcome.to_bytes(_INT_BYTES, "little")
 
-    def _copy(
-        self, start: int, item: Any, length: int, lines: int, step: int, use: str
-    ) -> ctypes.Array[Any]:
-        copy: ctypes.Array[Any]
+    def _copy(self, start: int, item: Any, length: int, lines: int, step: int, use: str) -> Any:
         if not use:  # The guest may not have made room for it.
             self._values.append(copy := (item * 1)())
             return copy

@@ -1,4 +1,4 @@
-"""Makes the guest offer large BLAS, LAPACK and sorting calls to the host (`worker/numerics/`).
+"""Makes the guest offer large BLAS and LAPACK calls to the host (`worker/numerics/`).
 
 If the host declines, the guest's own routine runs.
 """
@@ -19,7 +19,7 @@ MOST_ARGUMENTS = 24
 class Offer(NamedTuple):
     function: str
     routine: str
-    number_type: str  # as BLAS writes it (s, d, z), or for sorting as `struct` does
+    number_type: str  # as BLAS writes it: s, d or z
     sizes: tuple[int, ...]  # the positions of the arguments whose product measures the work
     least_work: int  # Below this, the guest's own routine takes less time than asking would.
 
@@ -40,14 +40,6 @@ def _blas(routine: str, sizes: tuple[int, ...], least: int, types: str = "sd") -
     return [*in_c, *_fortran(routine, sizes, least, types)]
 
 
-def _sorts(family: str, c_type: str, type_number: int, code: str) -> list[Offer]:
-    template = f"<npy::{family}_type<{c_type}, (NPY_TYPES){type_number}>, {c_type}, false>"
-    return [
-        Offer(f"int quicksort_{template}({c_type}*, long)", "sort", code, (1,), 1 << 17),
-        Offer(f"int aquicksort_{template}({c_type}*, long*, long)", "argsort", code, (2,), 1 << 17),
-    ]
-
-
 OFFERS = (
     *_blas("gemm", (2, 3, 4), 80_000, "sdz"),
     *_blas("syrk", (2, 2, 3), 160_000),
@@ -66,11 +58,6 @@ OFFERS = (
     *_fortran("syevd", (2,), 64),
     *_fortran("syevr", (3,), 64),
     *_fortran("geev", (2,), 48),
-    *_sorts("floating_point", "double", 12, "d"),
-    *_sorts("floating_point", "float", 11, "f"),
-    *_sorts("integral", "long long", 9, "q"),
-    *_sorts("integral", "long", 7, "i"),
-    *_sorts("integral", "int", 5, "i"),
 )
 
 
@@ -91,5 +78,4 @@ def patch(module: Module) -> None:
             frame_bytes=SLOT_BYTES * MOST_ARGUMENTS,
             store_arguments=" ".join(stores),
             number=number,
-            success="(i32.const 0)" if offer.routine.endswith("sort") else "",
         )

@@ -23,6 +23,5 @@
     (then
       (local.set $frame (i32.sub (global.get $stack_pointer) (i32.const {frame_bytes})))
       {store_arguments}
-      (if (call $offer_to_host (local.get $frame) (i32.const {number}))
-        (then (return {success})))))
+      (if (call $offer_to_host (local.get $frame) (i32.const {number})) (then (return)))))
   {original})

@@ -68,6 +68,7 @@ _PLACES = {
         "pandas.core.algorithms": "factorize",
         "pandas.core.base": "IndexOpsMixin.argmax IndexOpsMixin.argmin IndexOpsMixin.searchsorted",
         "pandas.core.series": "Series.argsort Series.searchsorted",
+        "sklearn.preprocessing._label": "LabelEncoder.transform LabelEncoder.fit_transform",
     },
 }
 
@@ -92,6 +93,14 @@ def _multiply_sparse_indices_in_64_bits(utilities: ModuleType) -> None:
     def upcast(choose: Function, *kinds: Any) -> Any:
         is_arithmetic = len(kinds) > 1  # A conversion must keep its type.
         return np.int64 if is_arithmetic and np.result_type(*kinds).char == "l" else choose(*kinds)
+
+
+@after_import("pandas.core.dtypes.cast")
+def _keep_totals_of_indices_in_64_bits(cast: ModuleType) -> None:
+    @wrap(cast, "maybe_downcast_to_dtype")
+    def downcast(convert: Function, result: Any, dtype: Any) -> Any:
+        is_index = getattr(dtype, "char", None) == "l"
+        return convert(result, cast.np.dtype("int64") if is_index else dtype)
 
 
 @after_import("pandas.core.reshape.merge")
