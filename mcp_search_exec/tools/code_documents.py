@@ -136,11 +136,13 @@ class CodeDocuments:
     async def _print(self, request: _Request, html: bytes, target: str, read: ReadFile) -> bytes:
         dpi = request.dpi or _SCREEN_DPI
         try:
-            made, notes = await self._fetcher.browser.print(request.path, html, target, dpi, read)
+            made = await self._fetcher.browser.print(request.path, html, target, dpi, read)
         except BrowserError as error:
             raise FetchError(f"It is drawn in a browser, and {error}.") from error
-        self._note(request, notes)
-        return made
+        self._note(request, made.notes)
+        if made.text.strip():
+            self._note(request, await self._converter.losses(made.data, made.text))
+        return made.data
 
     def _note(self, request: _Request, notes: Iterable[str]) -> None:
         name = shorten(posixpath.basename(request.path), 80)

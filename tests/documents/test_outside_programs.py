@@ -91,6 +91,31 @@ async def test_html_is_printed_with_its_styles_pictures_and_scripts(server, fold
         assert picture.width == 1280 and picture.height > 2200 and has_red(picture)
 
 
+LINES = "".join(f"<p>Berth {number}</p>" for number in range(150))
+WHOLE = f"""<style>@media print {{ nav {{ display: none }} }}
+h1 {{ text-transform: uppercase }}</style>
+<nav>Menu</nav><h1>Office fees ≥ 5 € für Пирс</h1><p hidden>Draft</p>{LINES}
+<select><option>North<option>South</select><details><summary>More</summary>Folded</details>
+<div style="overflow: hidden; border-radius: 9px"><table><tr><td>Pier<td>Fee</table></div>"""
+
+
+@pytest.mark.parametrize(
+    ("html", "is_whole"),
+    [
+        (WHOLE, True),
+        (f"<div style='height: 60px; overflow: auto'>{LINES}</div>", False),
+        (f"<table><tr>{LINES.replace('p>', 'td>')}</table>", False),
+        ("<p>Balinese: \u1b05\u1b33", False),
+    ],
+    ids=["whole", "scrolling", "wide", "boxes"],
+)
+async def test_what_a_pdf_lacks_of_its_html_is_named(server, folder, html, is_whole):
+    (folder / "b.html").write_text(html, encoding="utf-8")
+    code = IN_FOLDER + "documents.convert('b.html', 'b.pdf')"
+    answer = await server.python(code, timeout_s=45)
+    assert not answer.is_error and ("Not complete" not in answer.text) == is_whole, answer.text
+
+
 async def test_a_page_that_never_finishes_ends_at_the_time_limit(server, folder):
     (folder / "spin.html").write_text("<script>while (true);</script>", encoding="utf-8")
     answer = await server.python(IN_FOLDER + "documents.convert('spin.html', 's.pdf')", timeout_s=3)

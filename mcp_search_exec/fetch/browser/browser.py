@@ -15,7 +15,7 @@ from ...settings import PREFIX, Settings
 from ..download import Body
 from ..guard import AddressGuard
 from .devtools import BrowserError
-from .printing import ReadFile, print_page
+from .printing import Printed, ReadFile, print_page
 from .program import find_browser
 from .rendering import Rendered, render
 
@@ -46,7 +46,7 @@ class Browser:
 
     async def print(
         self, path: str, html: bytes, target: str, dpi: float, read: ReadFile
-    ) -> tuple[bytes, list[str]]:
+    ) -> Printed:
         """See `print_page`. The caller sets the deadline."""
         program = await self._program()
         async with self._places.place(current_user.get()):

@@ -8,6 +8,7 @@ import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from http.cookiejar import CookieJar
+from typing import NamedTuple
 from urllib.parse import quote, unquote, urlsplit
 
 import anyio
@@ -33,15 +34,24 @@ _A4_INCHES = {"paperWidth": 8.27, "paperHeight": 11.69}
 _QUIET_S, _POLL_S = 0.1, 0.02
 _TIMERS_MS = 3000  # The clock is run forward by this much, so that animations end.
 _MAX_REQUESTS = 500
+# A list of choices shows only one of them.
+_SHOWN_TEXT = """for (const list of document.querySelectorAll("select")) list.remove();
+document.body?.innerText.slice(0, 2e6) ?? ''"""
 
 # Gives a file by its full path in the sandbox, or None.
 ReadFile = Callable[[str], Awaitable[bytes | None]]
 
 
+class Printed(NamedTuple):
+    data: bytes
+    notes: list[str]  # on what it lacks
+    text: str  # what a PDF should show
+
+
 async def print_page(
     program: str, path: str, html: bytes, target: str, dpi: float, read: ReadFile
-) -> tuple[bytes, list[str]]:
-    """The result, and notes on what it lacks. Raises BrowserError.
+) -> Printed:
+    """Raises BrowserError.
 
     `target` is "pdf", "png", or "value" for the text that the page's `window.output` resolves to.
     """
@@ -50,7 +60,8 @@ async def print_page(
         page = _Page(browser, await open_tab(browser, url, CookieJar()), url, html, read)
         try:
             await page.load(dpi / _CSS_DPI)
-            return await page.make(target, dpi / _CSS_DPI), page.notes()
+            data = await page.make(target, dpi / _CSS_DPI)
+            return Printed(data, page.notes(), await page.text() if target == "pdf" else "")
         finally:
             await page.aclose()
 
@@ -173,6 +184,11 @@ class _Page:
         clip = {"x": 0, "y": 0, "width": width, "height": height, "scale": 1}
         made = await call("Page.captureScreenshot", clip=clip, captureBeyondViewport=True)
         return base64.b64decode(made["data"])
+
+    async def text(self) -> str:
+        """As styled for print. It changes the page, so it comes last."""
+        await self._browser.call("Emulation.setEmulatedMedia", media="print")
+        return str(await self._evaluate(_SHOWN_TEXT))
 
     def notes(self) -> list[str]:
         notes = list(self._remarks)

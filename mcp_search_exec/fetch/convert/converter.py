@@ -118,6 +118,11 @@ class Converter:
         answer, [picture] = await self._ask({"task": "slides"}, pdf.data)
         return Converted(picture, [*answer["notes"], *pdf.notes])
 
+    async def losses(self, pdf: bytes, text: str) -> list[str]:
+        """Notes on what a PDF that was made elsewhere lacks of its text."""
+        answer, _ = await self._ask({"task": "losses"}, pdf, text.encode(errors="replace"))
+        return list(answer["notes"])
+
     async def svg(self, body: bytes, dpi: float, read: ReadLinked | None = None) -> Converted:
         """A PNG picture."""
         job = {"task": "svg", "dpi": dpi}

@@ -1,4 +1,4 @@
-"""Holds a PDF against the Office file that it was made from, and names what it lacks."""
+"""Holds a PDF against the file that it was made from, and names what it lacks."""
 
 from __future__ import annotations
 

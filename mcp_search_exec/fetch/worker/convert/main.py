@@ -10,6 +10,7 @@ from contextlib import suppress
 from mcp_search_exec.errors import FetchError
 from mcp_search_exec.processes.channel import Channel, Message, join_parts, split_parts
 
+from .contents import Contents
 from .office import UnknownFormatError, convert
 
 
@@ -30,6 +31,11 @@ def _answer(job: Message, parts: list[bytes]) -> tuple[Message, Sequence[bytes]]
 
             pictures = draw_pages(parts[0], job["ranges"], job["dpi"])
             return {"numbers": list(pictures)}, list(pictures.values())
+        case "losses":
+            from .losses import describe_losses
+
+            contents = Contents(paragraphs=parts[1].decode().splitlines())
+            return {"notes": describe_losses(contents, parts[0])}, []
         case "slides":
             from .pages import draw_overview
 
