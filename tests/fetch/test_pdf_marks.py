@@ -49,6 +49,16 @@ def test_text_that_is_seen_is_not(drawn):
     assert read(BODY + drawn).text == f"{SEEN}\n\nOffer only 25 euros."
 
 
+@pytest.mark.parametrize(("font", "drawn"), [("SymbolMT", "μ"), ("OpenSymbol", "\ufffd")])
+def test_a_symbol_that_the_file_calls_a_letter_does_not_read_as_one(font, drawn):
+    dose = "BT /F1 10 Tf 72 600 Td (Give 5 ) Tj /F2 10 Tf (m) Tj /F1 10 Tf (g) Tj ET"
+    letters = "1 beginbfchar <6D> <006D> endbfchar"
+    stream = f"<</Length {len(letters)}>>\nstream\n{letters}\nendstream"
+    body = drawn_pdf(BODY + dose, extra=[stream])
+    body = body.replace(b"/Courier", f"/{font}/ToUnicode 5 0 R".encode())
+    assert f"Give 5 {drawn}g" in extract(body, "application/pdf", "").text
+
+
 def test_large_text_is_struck_by_a_thick_line():
     assert "~~30~~" in read(BODY + text(72, 200, "30", size=40) + "72 601 45 4 re f").text
 

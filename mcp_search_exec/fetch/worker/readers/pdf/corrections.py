@@ -11,13 +11,18 @@ from itertools import groupby
 import pypdfium2
 from pypdfium2 import raw as pdfium
 
-from ..symbol_fonts import PRIVATE_CODES, in_font
+from ..symbol_fonts import PRIVATE_CODES, in_font, is_symbol_font
+from .drawing import Drawing
+from .fields import read_string
 from .geometry import Word, lines_of
 from .words import Corrections, character_box
 
 _ARABIC_WORD = re.compile("[\u0621-\u064a\u0671-\u06d3]{2,}")
 # A ligature that the file gives as one character is already in order.
 _IN_ORDER = re.compile("ل[اأإآ]|الله")
+_LETTER = re.compile("[A-Za-zø-þ]")  # The last are Wingdings's ticks and crosses.
+# LibreOffice draws every symbol font with this one, so what a letter stood for is not known.
+_STAND_IN_FONT = "OpenSymbol"
 _MAX_SHIFT = 0.12  # as a share of a character's height
 _MAX_FONT_NAME_BYTES = 128
 
@@ -46,6 +51,26 @@ def misread_characters(characters: pypdfium2.PdfTextPage, text: str) -> Correcti
             places, shared = zip(*group, strict=True)
             if len(places) > 1 and not _IN_ORDER.fullmatch("".join(shared)):
                 corrections.update(zip(places, reversed(shared), strict=True))
+    return corrections
+
+
+def letters_drawn_as_symbols(characters: pypdfium2.PdfTextPage, drawing: Drawing) -> Corrections:
+    """A file may call a symbol by the letter that was typed for it, so that μg reads as mg."""
+    fonts: dict[bytes, str] = {}
+    for texts in drawing.texts_by_font():
+        name = ctypes.create_string_buffer(_MAX_FONT_NAME_BYTES)
+        pdfium.FPDFFont_GetBaseFontName(pdfium.FPDFTextObj_GetFont(texts[0]), name, len(name))
+        font = name.value.decode("latin-1")
+        if is_symbol_font(font) or font.endswith(_STAND_IN_FONT):
+            for text in texts:
+                if _LETTER.search(read_string(pdfium.FPDFTextObj_GetText, text, characters)):
+                    fonts[bytes(text)] = font
+    corrections: Corrections = {}
+    for index in range(characters.count_chars() if fonts else 0):
+        if font := fonts.get(bytes(pdfium.FPDFText_GetTextObject(characters, index)), ""):
+            letter = chr(pdfium.FPDFText_GetUnicode(characters, index) & 0xFFFF)
+            if _LETTER.match(letter):
+                corrections[index] = in_font(letter, font) if is_symbol_font(font) else "\ufffd"
     return corrections
 
 

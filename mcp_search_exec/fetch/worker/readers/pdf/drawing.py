@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from ctypes import c_float, c_int
 from dataclasses import dataclass, field
@@ -39,6 +40,12 @@ class Drawing:
         count = min(pdfium.FPDFPage_CountObjects(handle), _MAX_OBJECTS)
         drawing._add((pdfium.FPDFPage_GetObject(handle, at) for at in range(count)), frame, [])
         return drawing
+
+    def texts_by_font(self) -> Iterable[list[Any]]:
+        groups = defaultdict(list)
+        for _, text in self._texts:
+            groups[bytes(pdfium.FPDFTextObj_GetFont(text))].append(text)
+        return groups.values()
 
     def covering(self, words: Sequence[Word], characters: pypdfium2.PdfTextPage) -> dict[Word, Any]:
         """The words over which an opaque rectangle is drawn later, each with its text object."""

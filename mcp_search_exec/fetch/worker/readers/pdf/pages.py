@@ -12,7 +12,12 @@ from pypdfium2 import raw as pdfium
 from mcp_search_exec.text import shorten
 
 from ..unseen import mark_hidden
-from .corrections import misread_characters, overlapping_words, repeated_characters
+from .corrections import (
+    letters_drawn_as_symbols,
+    misread_characters,
+    overlapping_words,
+    repeated_characters,
+)
 from .drawing import Drawing
 from .fields import as_word, filled_in
 from .geometry import Word
@@ -108,6 +113,9 @@ def _read_words(
 
     words, frame = read_words(page, characters, corrections)
     drawing = Drawing.of(page, frame)
+    if symbols := letters_drawn_as_symbols(characters, drawing):
+        corrections.update(symbols)
+        words, frame = read_words(page, characters, corrections)
     hidden = blank_words(page, characters, words, frame, drawing)
     seen = [word for word in words if word not in hidden]
     reprinted = reprinted_words(page, drawing.covering(seen, characters), frame)
