@@ -74,8 +74,8 @@ class LastingLedger(Ledger):
     async def knows(self, user: str, fact: Fact, item: str = "") -> bool:
         if (known := await super().knows(user, fact, item)) or fact != "files":
             return known
-        with suppress(OSError):
-            return (await anyio.Path(self._marker(user)).stat()).st_mtime > _now() - HOUR_S
+        with suppress(OSError):  # Every fetch asks, and a thread would cost far more than this.
+            return self._marker(user).stat().st_mtime > _now() - HOUR_S
         return False
 
     def _marker(self, user: str) -> Path:

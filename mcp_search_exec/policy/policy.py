@@ -8,6 +8,7 @@ its site is one that the user trusts. `clearance.py` has the rules for code that
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from weakref import WeakValueDictionary
 
 import anyio
@@ -25,6 +26,7 @@ from .ledger import Ledger
 
 BUDGET_CHARS = 500  # an hour: enough for a few pasted links, and too little for a file
 
+_FEW_ADDRESSES = 10
 _WHY = "The user's files were read in the last hour, and an address could carry their contents out"
 _FIND_IT = "Find the page with web_search: its results, and the links on their pages, all work."
 _ASK_FIRST = "Use fetch_page on the site first, which asks the user. "
@@ -80,8 +82,11 @@ class Policy:
         await self.note_shown([*readable(places), *quoted], caller)
 
     async def note_shown(self, addresses: Iterable[Address], caller: Caller) -> None:
-        # In a thread, since `addresses` may be lazy, and a page can have thousands.
-        keys = await anyio.to_thread.run_sync(_keys_of, addresses)
+        # `addresses` may be lazy, and a page can have thousands. A few are not worth a thread.
+        rest = iter(addresses)
+        keys = _keys_of(first := list(islice(rest, _FEW_ADDRESSES)))
+        if len(first) == _FEW_ADDRESSES:
+            keys |= await anyio.to_thread.run_sync(_keys_of, rest)
         if keys:
             await self._ledger(caller).remember(caller.user, "address", keys)
 
