@@ -116,6 +116,14 @@ def test_an_open_document_deck_has_its_dates_and_no_picture_of_its_table(read_sa
     assert page.notes == []
 
 
+def test_the_notes_of_a_hidden_slide_are_hidden():
+    def fill(slide):
+        slide.element.set("show", "0")
+        slide.notes_slide.notes_text_frame.text = "Old price"
+
+    assert read(deck_of(fill)).text == "> [hidden: Old price]"
+
+
 def test_a_shaded_cell_in_rtf_excuses_white_text_only_in_tables():
     colours = rb"{\rtf1{\colortbl;\red255\green255\blue255;\red0\green0\blue0;}"
     table = rb"\trowd\clcbpat2\cellx900\pard\intbl{\cf1 Head}\cell\row"

@@ -72,8 +72,10 @@ def prepare(package: Package, edits: Edits) -> None:
 def _is_plain_workbook(package: Package) -> bool:
     """Most need no change, and a tree of all their cells would be slow to build."""
     xml = package["content.xml"]
-    head, _, cells = xml.partition(b"<office:body><office:spreadsheet")
-    if not cells or any(sign in xml for sign in _WORKBOOK_SIGNS) or _UNSIGNED.search(cells):
+    head, _, cells = xml.partition(b"<office:body>")
+    if not cells.startswith(b"<office:spreadsheet"):
+        return False
+    if any(sign in xml for sign in _WORKBOOK_SIGNS) or _UNSIGNED.search(cells):
         return False
     try:
         styles = Styles(parse(head + _EMPTY_WORKBOOK), package.tree("styles.xml"))

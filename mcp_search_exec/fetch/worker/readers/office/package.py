@@ -44,7 +44,7 @@ class Package:
         self._parts: dict[str, bytes] = {}
         self._changed: set[str] = set()
         self._trees: dict[str, Element | None] = {}
-        self._links: dict[str, dict[str, Link]] = {}
+        self._links: dict[tuple[str, bytes], dict[str, Link]] = {}
 
     def __getitem__(self, name: str) -> bytes:
         """A part that is missing is empty."""
@@ -92,11 +92,12 @@ class Package:
             self.is_damaged = True
 
     def links(self, name: str) -> dict[str, Link]:
-        if name in self._links:
-            return self._links[name]
         folder, slash, file = name.rpartition("/")
-        links = self._links[name] = {}
-        for link in self.tree(f"{folder}{slash}_rels/{file}.rels"):
+        listing = f"{folder}{slash}_rels/{file}.rels"
+        if (key := (folder, self[listing])) in self._links:  # Many slides have the same links.
+            return self._links[key]
+        links = self._links[key] = {}
+        for link in self.tree(listing):
             target = link.get("Target", "")
             if link.get("TargetMode") != "External":
                 target = resolve(name, target)

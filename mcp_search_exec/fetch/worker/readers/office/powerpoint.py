@@ -37,7 +37,7 @@ _UNUSUAL_RUN = re.compile(
     rb'"((?<=baseline=")-?[1-9]|(?<=sz=")1?\d\d?"|(?<=:sym typeface=")'
     rb"|Symbol|W\w+dings|Marlett|Zapf)"
 )
-_RUN_FILL = re.compile(rb"rPr[^<>]*><\w+:(solidFill|noFill|ln)")
+_RUN_FILL = re.compile(rb"rPr[^<>]*+><\w+:(solidFill|noFill|ln)")
 _ON = ("1", "true")
 
 
@@ -51,15 +51,17 @@ def prepare(package: Package, edits: Edits) -> None:
     page = Box(0, 0, number(attribute(size, "cx"), 1e9), number(attribute(size, "cy"), 1e9))
     # Many slides share a layout's shapes.
     own_box, inherited = cache(_own_box), cache(partial(_inherited_shapes, package))
+    hidden_notes: list[str] = []
     for name in dict.fromkeys(names):
         with package.editing(name) as root:
             slide = _Slide(package, name, root, page, own_box, inherited)
             slide.prepare(edits, needs_title=len(names) > 1)
+        hidden_notes += () if slide.is_shown else package.linked(name, "notesSlide")
     for name in package.named(r".*/notesSlides/[^/]+\.xml"):
-        if _UNUSUAL_RUN.search(package[name]):
+        if name in hidden_notes or _UNUSUAL_RUN.search(package[name]):
             with package.editing(name) as root:
                 for run in descendants(root, "r"):
-                    _mark_run(run, Look(backdrop=""))
+                    _mark_run(run, Look(backdrop="", is_hidden=name in hidden_notes))
 
 
 def _placeholder(shape: Element) -> Element | None:
@@ -79,13 +81,13 @@ def _inherited_shapes(package: Package, layout: str, index: str, role: str) -> l
 
 
 def _has_text(shape: Element) -> bool:
-    return any(text.text for text in shape.iter("{*}t"))
+    return any(shape.itertext("{*}t", with_tail=False))
 
 
 def _own_box(shape: Element) -> Box | None:
-    frame = child(shape, "xfrm")
-    for settings in shape.iterchildren("{*}spPr", "{*}grpSpPr"):
-        frame = child(settings, "xfrm")
+    frame = child(next(shape.iterchildren("{*}spPr", "{*}grpSpPr"), shape), "xfrm")
+    if frame is None:
+        return None
     corner, extent = child(frame, "off"), child(frame, "ext")
     if corner is None or extent is None:
         return None
@@ -135,7 +137,7 @@ class _Slide:
     ) -> None:
         self._own_box, self._inherited = own_box, inherited
         self._package, self._name, self._root, self._page = package, name, root, page
-        self._is_shown = root.get("show") not in ("0", "false")
+        self.is_shown = root.get("show") not in ("0", "false")
         self._xml = xml = package[name]
         self._has_unusual_runs = bool(_UNUSUAL_RUN.search(xml) or _RUN_FILL.search(xml))
         names = descendants(root, "cNvPr") if b" hidden=" in xml else []
@@ -143,6 +145,7 @@ class _Slide:
             ancestor(each, *_SHAPES) for each in names if each.get("hidden") in _ON
         }
         self._is_animated = b"spTgt " in xml
+        self._has_fills = b"solidFill" in xml
 
     @cached_property
     def _templates(self) -> tuple[str, str]:
@@ -165,17 +168,16 @@ class _Slide:
         if needs_title and not titles:
             titles = [_text_shape(tree, UNTITLED, '<p:ph type="title"/>')]
             tree.insert(0, titles[0])
+        # Not a formula's text, which anydoc writes as TeX.
+        text_tag = sibling_tag(tree, "t").replace("presentationml", "drawingml")
+        has_copies = b"Fallback" in self._xml
         for shape in descendants(tree, "sp", "graphicFrame"):
-            if runs := descendants(shape, "r", "fld"):
-                self._mark_shape(shape, runs)
+            if texts := list(shape.iter(text_tag)):
+                self._mark_shape(shape)
                 if roles.get(shape) in _MARGINS:
                     edits.left_out += ["page headers and footers"] * (roles[shape] != "sldNum")
-                elif ancestor(shape, "Fallback") is None:
-                    # anydoc writes a formula's text as TeX, which differs.
-                    words = (
-                        text for text in descendants(shape, "t") if "/math}" not in str(text.tag)
-                    )
-                    edits.texts += (text.text or "" for text in words)
+                elif not has_copies or ancestor(shape, "Fallback") is None:
+                    edits.texts += [text.text or "" for text in texts]
         if b"relIds" in self._xml:
             for diagram in self._package.linked(self._name, "diagramData"):
                 edits.texts += paragraphs_of(self._package.tree(diagram))
@@ -215,10 +217,10 @@ class _Slide:
         index, role = place.get("idx", "0"), place.get("type", "body")
         return [shape, *self._inherited(self._templates[0], index, role)]
 
-    def _mark_shape(self, shape: Element, runs: list[Element]) -> None:
+    def _mark_shape(self, shape: Element) -> None:
         is_hidden = self._is_hidden(shape)
         backdrop = None
-        for run in runs if is_hidden or self._has_unusual_runs else ():
+        for run in descendants(shape, "r", "fld") if is_hidden or self._has_unusual_runs else ():
             look = Look(is_hidden=is_hidden)
             settings = child(run, "rPr")
             if (fill := _fill_of(settings)) is not None and child(settings, "ln") is None:
@@ -240,14 +242,15 @@ class _Slide:
     def _is_hidden(self, shape: Element) -> bool:
         """Whether it is switched off, lies beside the slide, or is covered for good."""
         nested = [shape, *shape.iterancestors("{*}grpSp")]
-        if not self._is_shown or not self._switched_off.isdisjoint(nested):
+        if not self.is_shown or not self._switched_off.isdisjoint(nested):
             return True
         box = self._own_box(nested[-1])
         if box is None or not (box.width and box.height):
             return False
         if self._is_animated:  # An animation may reveal it.
             return False
-        covers = (_own_box(each) for each in nested[-1].itersiblings("{*}sp") if _is_opaque(each))
+        later = nested[-1].itersiblings("{*}sp") if self._has_fills else ()
+        covers = (_own_box(each) for each in later if _is_opaque(each))
         return not overlap(box, self._page) or any(_encloses(each, box) for each in covers if each)
 
     def _colour(self, fill: Element | None) -> str:

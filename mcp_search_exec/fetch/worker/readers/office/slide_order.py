@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import combinations
 
 from ..pdf.geometry import Box
 from .package import Element
@@ -18,6 +19,8 @@ def put_in_reading_order(boxes: Mapping[Element, Box]) -> None:
     between rows and columns, the file's order stands.
     """
     if not 1 < len(boxes) <= _MAX_SHAPES:
+        return
+    if not any(_precedes(later, box) for box, later in combinations(boxes.values(), 2)):
         return
     waiting = {
         shape: {other for other in boxes if _precedes(boxes[other], box)}
