@@ -72,13 +72,15 @@ def links_of(page: Page) -> Iterator[Address]:
 def addresses_in(text: str, base: str | None = None) -> Iterator[Address]:
     """Every way to read an address out of text, Markdown or HTML. `base` resolves relative ones."""
     spellings: set[str] = set()
-    for found in _IN_TEXT.findall(text):
+    # Patterns that ignore case are slow, so a plain search comes before each.
+    for found in _IN_TEXT.findall(text) if "://" in text or "www." in text.lower() else ():
         spellings |= {found, found.rstrip(_CLOSING_MARKS), html.unescape(found)}
     yield from readable(spellings)
     if base is None:
         return
     targets = {"".join(groups) for groups in _MARKDOWN_TARGET.findall(text)}
-    targets |= {html.unescape("".join(groups)) for groups in _HTML_TARGET.findall(text)}
+    if "=" in text:
+        targets |= {html.unescape("".join(groups)) for groups in _HTML_TARGET.findall(text)}
     for target in targets - spellings:
         with suppress(ValueError):
             yield Address(follow(base, target), target.partition("#")[2])
