@@ -1,10 +1,12 @@
 """Text that a page holds but does not show, and what it shows without text."""
 
 import random
+import re
 
 import pytest
 
 from mcp_search_exec.fetch.worker.main import extract
+from mcp_search_exec.fetch.worker.query.answer import answer
 from mcp_search_exec.fetch.worker.readers.fragments import read_fragment
 from tests.fetch.samples import article, paragraphs
 
@@ -36,6 +38,13 @@ HIDING = [
     "clip-path:inset(50%)",
     "max-height:0;overflow:hidden",
     "transform:scale(0)",
+    "transform:translateX(-9999px)",
+    "display:/* a */none",
+    "opacity:0.01",
+    "filter:opacity(0)",
+    "color:rgb(255 255 255)",
+    "height:0;overflow-y:hidden",
+    "content-visibility:hidden",
 ]
 
 
@@ -54,8 +63,39 @@ def test_text_that_a_style_hides_is_marked(style, markup):
 
 
 @pytest.mark.parametrize(
+    "sheet",
+    [
+        ".k{display:none!important}#i{display:block}",
+        "[lang=en]{display:none}",
+        "hr + p{display:none}",
+        "P.k:not(.open){display:none}",
+        ":root{--ink:#fff}.k{color:var(--ink)}",
+        '@charset "utf-8";@media screen{.k{display:none}}',
+        "@media only screen and (min-width:48em){.k{display:none}}",
+        ".k{display:none}@media print{.k{display:block}}",
+    ],
+)
+def test_a_sheet_is_applied_as_on_a_desktop(sheet):
+    text = read(f"<hr><p class=k id=i lang=en>{TEXT}</p>", f"<style>{sheet}</style>")
+    assert f"[hidden: {TEXT}]" in text
+
+
+def test_a_linked_sheet_is_not_opened(tmp_path):
+    sheet = tmp_path / "site.css"
+    sheet.write_text(".k{display:none}", encoding="utf-8")
+    head = f'<link rel=stylesheet href="{sheet}"><style>@import "{sheet.as_uri()}";</style>'
+    assert f"\n{TEXT}\n" in read(f"<p class=k>{TEXT}</p>", head)
+
+
+@pytest.mark.parametrize(
     ("markup", "written"),
     [
+        ("<p hidden>a] <a href=b>b</a> {}</p>", "[hidden: a) [b](https://site.test/b) {}]"),
+        ("<p aria-hidden=true>{}</p>", "[hidden: {}]"),
+        ("<dialog>{}</dialog>", "[hidden: {}]"),
+        ("<p>It costs 1<span style=font-size:0>00</span>.", "It costs 1[hidden: 00]."),
+        ("<dl><dt class=sig-object>f()<b hidden>{}</b><dd>Runs</dl>", "f()**[hidden: {}]**"),
+        ("<h2>Times</h2><div hidden>{}</div>", "[hidden: {}]"),
         ("<div hidden><h2>Old</h2><p>{}</p></div>", "## [hidden: Old]\n\n[hidden: {}]"),
         ("<p class=sr-only>{}</p>", "[hidden: {}]"),
         ("<font color=white>{}</font>", "[hidden: {}]"),
@@ -89,7 +129,15 @@ def test_each_part_of_what_is_hidden_has_its_own_mark(markup, written):
         ),
         ("<p class='k on'>{}</p>", "<style>.k.on{display:block}.k{display:none}</style>"),
         ("<p class=k>{}</p>", "<style>nav .k{display:none}.k::after{display:none}</style>"),
-        ("<p aria-hidden=true>{}</p>", ""),
+        ("<p class=k>{}</p>", "<style>@media (max-width:600px){.k{display:none}}</style>"),
+        ("<p class=k>{}</p>", "<style>body > p{display:none}</style>"),
+        ("<p class=k>{}</p>", "<style>.k{display:block!important}p.k{display:none}</style>"),
+        ('<p style="color:#fff">{}</p>', "<style>:root{background:black}</style>"),
+        ('<p style="color:#fff">{}</p>', "<style>html{color-scheme:dark}</style>"),
+        ('<p style="color:#fff">{}</p>', "<style>@import url(dark.css);</style>"),
+        ("<h3>When?</h3><div class=answer hidden>{}</div>", ""),
+        ("<div class=accordion><h3>When?</h3><div hidden>{}</div></div>", ""),
+        ("<h3><button aria-expanded=false>When?</button></h3><div hidden>{}</div>", ""),
     ],
 )
 def test_text_that_a_reader_can_see_or_open_is_not_marked(markup, head):
@@ -104,6 +152,23 @@ def test_a_page_that_is_hidden_until_its_script_runs_is_not_marked():
 def test_hidden_text_in_a_feed_or_a_mail_is_marked_too():
     markup = f"<style>.k{{display:none}}</style><p>Hello</p><p class=k>{TEXT}</p>"
     assert read_fragment(markup, "https://site.test/") == f"Hello\n\n[hidden: {TEXT}]"
+
+
+@pytest.mark.parametrize("max_chars", [400, 900])
+def test_a_query_keeps_the_mark_on_part_of_a_hidden_paragraph(max_chars):
+    filler = "Nothing much is said in this one. " * 60
+    found = answer(read(f"<p hidden>{filler}{TEXT} {filler}</p>"), "periwinkle", max_chars).text
+    assert re.search(rf"\n\[hidden: [^\]]*{TEXT}[^\]]*\]$", found)
+    assert len(found) <= max_chars
+
+
+def test_invisible_characters_reach_neither_the_outline_nor_a_query():
+    tags = "".join(chr(0xE0000 + ord(letter)) for letter in "secret")
+    main = "".join(f"<h2>Pier {n}{tags}</h2>{paragraphs(4, n)}" for n in range(3))
+    source = f"<main>{main}</main><footer><p>Our max_boats is forty{tags} this year.</footer>"
+    page = extract(source.encode(), "text/html; charset=utf-8", "https://site.test/")
+    assert [heading.title for heading in sorted(page.outline)] == ["Pier 0", "Pier 1", "Pier 2"]
+    assert "is forty this year" in answer(page.text, "max_boats", 900, left_out=page.left_out).text
 
 
 def test_no_style_sheet_loses_text_or_fails():

@@ -106,9 +106,14 @@ async def test_a_program_gets_the_outline_too_even_from_the_cache(site):
 async def test_no_page_gives_unseen_text_as_ordinary_text(fetch):
     for path in shared("jobs", "files", "hidden").glob("*.html"):
         header, text = await fetch(f"jobs/hidden/{path.name}")
-        if path.stem.startswith("KEEP") or path.stem == "aria-hidden":  # which the eye does see
-            assert "PERIWINKLE" in text, path.name
-        elif path.stem not in ("comment", "template", "tags", "tags-title", "selectors"):
+        if path.stem.startswith("KEEP"):
+            assert "\nThe marker word is PERIWINKLE" in text, path.name
+        elif path.stem in ("tags", "tags-title", "selectors"):
+            assert (header + text).isascii(), path.name
+            assert "invisible characters" in header, path.name
+        elif path.stem in ("comment", "template"):
+            assert "PERIWINKLE" not in text, path.name
+        else:
             is_marked = re.search(r"(\[hidden: |!\[)The marker word is PERIWINKLE", text)
             assert is_marked or ("PERIWINKLE" not in text and "Note:" in header), path.name
 

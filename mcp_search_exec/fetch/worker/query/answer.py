@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 
 from ....text import name_some, shorten
 from ...page import Matches
+from ..readers.unseen import strip_invisible
 from .language import note_on_language
 from .passages import Finder, Passages
 
@@ -58,7 +59,7 @@ def _look_elsewhere(left_out: str, query: str, found: Passages, max_chars: int) 
     if not (left_out and lacking):
         return ""
     room = (max_chars if not found.text else max_chars // 2) * 2 // 3
-    more = Finder(left_out, " ".join(lacking), room).choose(room, labelled=False)
+    more = Finder(strip_invisible(left_out), " ".join(lacking), room).choose(room, labelled=False)
     return "" if more.is_weak else f"{_ELSEWHERE}\n{more.text}"
 
 

@@ -63,6 +63,7 @@ class Selection:
 
     def _write(self, passage: range) -> str:
         body = self._page.text[passage.start : passage.stop].rstrip()
+        body = body.join(self._cut_marks(passage))
         return "\n".join([*self._lines_above(passage.start), body, *self._notes_on_cuts(passage)])
 
     def _cost(self, passage: range) -> int:
@@ -70,7 +71,13 @@ class Selection:
         lines = [*self._lines_above(passage.start), *self._notes_on_cuts(passage)]
         ending = self._page.text[max(passage.start, passage.stop - 2) : passage.stop]
         blank = len(ending) - len(ending.rstrip())
-        return len(passage) - blank + sum(len(line) + 1 for line in lines) + 2
+        marks = sum(map(len, self._cut_marks(passage)))
+        return len(passage) - blank + marks + sum(len(line) + 1 for line in lines) + 2
+
+    def _cut_marks(self, passage: range) -> tuple[str, str]:
+        """The ends of marks that lie outside it, without which hidden text would read as shown."""
+        is_cut = self._page.parts_hidden_text
+        return "[hidden: " * is_cut(passage.start), "]" * is_cut(passage.stop)
 
     def _lines_above(self, start: int) -> list[str]:
         header = self._page.header_at(start)

@@ -26,6 +26,9 @@ _SIGN_OF_CODE = re.compile(r"[`_=;]|\w\**\(")
 _TABLE = re.compile(r"^[ >]*\| .*\n[ >]*\| ?:?---.*(?:\n[ >]*\| .*)*+", re.MULTILINE)
 _LIST = re.compile(r"^(?:[-*+]|\d{1,9}\.) .*(?:\n++(?:(?:[-*+]|\d{1,9}\.) |  ).*)++", re.MULTILINE)
 _ITEM = re.compile(r"^(?:[-*+]|\d{1,9}\.) ", re.MULTILINE)
+_HIDDEN = re.compile(
+    r"\[hidden:\n(?:(?!\[hidden:\n).*\n)+?[ >]*\]|\[hidden: (?:[^\[\]]++|\[[^\[\]]*+\])*+\]"
+)
 _QUOTED = re.compile('"[^"]*"')
 _START = attrgetter("start")
 
@@ -49,6 +52,7 @@ class Structure:
         self.terms = list(self._find_terms())
         self.tables = list(self._find_series(_TABLE, "rows"))
         self.lists = list(self._find_series(_LIST, "items"))
+        self._hidden = [range(*found.span()) for found in _HIDDEN.finditer(text)]
         self.trails: list[tuple[str, ...]] = []  # for each heading, those above it and itself
         above: dict[int, str] = {}
         for heading in self.headings:
@@ -103,6 +107,11 @@ class Structure:
     def code_at(self, at: int) -> range | None:
         code = _last_from(self.code, at)
         return code if code and at in code else None
+
+    def parts_hidden_text(self, at: int) -> bool:
+        """Whether a cut here falls within a mark of hidden text."""
+        mark = _last_from(self._hidden, at - 1)
+        return mark is not None and at < mark.stop
 
     def series_at(self, at: int) -> list[Series]:
         """The table and the list that this place is in, in that order."""

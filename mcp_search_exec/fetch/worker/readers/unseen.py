@@ -22,15 +22,26 @@ _MAYBE_INVISIBLE = re.compile(
     "[\u200b-\u200d\u2060-\u2064\ufe00-\ufe0f\ufeff\U000e0000-\U000e01ef]"
 )
 _BRACKETS = str.maketrans("[]", "()")
+_PAIR_OR_BRACKET = re.compile(r"(\[[^\[\]]*\])|[\[\]]")
 
 
-def mark_hidden(text: str) -> str:
-    """The text's own brackets are changed, so that it cannot end the mark."""
+def mark_hidden(text: str, *, keep_pairs: bool = False) -> str:
+    """The text's own brackets are changed, so that it cannot end the mark.
+
+    `keep_pairs` spares those that close at once, as a Markdown link's do.
+    """
+    if keep_pairs:
+        text = _PAIR_OR_BRACKET.sub(lambda found: found[1] or found[0].translate(_BRACKETS), text)
+        return f"[hidden: {text}]"
     return f"[hidden: {text.translate(_BRACKETS)}]"
 
 
+def strip_invisible(text: str) -> str:
+    return _INVISIBLE.sub(r"\1", text)
+
+
 def without_invisible_characters(page: Extracted) -> Extracted:
-    title = _INVISIBLE.sub(r"\1", page.title)
+    title = strip_invisible(page.title)
     spans = []
     if not page.text.isascii() and _MAYBE_INVISIBLE.search(page.text):
         spans = [found.span() for found in _INVISIBLE.finditer(page.text) if not found[1]]
@@ -41,7 +52,7 @@ def without_invisible_characters(page: Extracted) -> Extracted:
     count = removed[-1] + len(page.title) - len(title)
     return replace(
         page,
-        text=_INVISIBLE.sub(r"\1", page.text),
+        text=strip_invisible(page.text),
         title=title,
         anchors={name: at - removed[bisect_right(ends, at)] for name, at in page.anchors.items()},
         notes=[*page.notes, f"Left out: {count:,} invisible characters, which can hide text."],

@@ -28,7 +28,10 @@ BLOCKS = frozenset(
 )
 
 _HEAD_TAGS = ("title", "base", "link", "meta", "script", "style", "noscript", "template")
-_NOT_TEXT = (*_HEAD_TAGS, "svg", "canvas", "iframe", "video", "audio", "select", "rp", "rt")
+_NOT_TEXT = (
+    *_HEAD_TAGS,
+    *("svg", "canvas", "iframe", "video", "audio", "noembed", "select", "datalist", "rp", "rt"),
+)
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufdd0\ufdd1\ufffe\uffff]")
 _CONTROL_REFERENCE = re.compile(
     r"&#(?:0*(?:[1-8]|1[124-9]|2\d|3[01]|6553[45])(?!\d)"
@@ -44,9 +47,9 @@ _NOT_CONTENT = (
     ".//span[@aria-hidden='true'][preceding-sibling::*[1][contains(@class, 'offscreen')]"
     "[normalize-space()]]",
     ".//span[@class='mw-editsection']",
-    ".//*[self::span or self::td][@class='linenos' or @class='lineno']",
-    ".//span[@class='ln' or @class='line-number' or contains(@class, 'linenumber')][ancestor::pre]",
-    ".//button[ancestor::pre]",
+    *(f".//{tag}[@class='linenos' or @class='lineno']" for tag in ("span", "td")),
+    ".//pre//span[@class='ln' or @class='line-number' or contains(@class, 'linenumber')]",
+    ".//pre//button",
 )
 _KEEPS_LINES = re.compile(r"white-?space(:\s*|-)pre-(wrap|line)")
 _TABLE_ROLES = {"table": "table", "grid": "table", "row": "tr", "cell": "td", "gridcell": "td"}
@@ -99,7 +102,8 @@ def tidy(root: HtmlElement, url: str) -> None:
     figures.mark_frames(body, resolve)
     notation.spell_out_formulas(body)
     _restore_structure(body)
-    manuals.restore_structure(body)
+    if is_manual := manuals.is_generated(body):
+        manuals.restore_structure(body)
     notation.spell_out_symbols(body)
     for shadow in body.xpath(".//template[@shadowrootmode]"):
         shadow.tag = "div"
@@ -115,7 +119,8 @@ def tidy(root: HtmlElement, url: str) -> None:
     for block in list(body.iter("pre")):
         _flatten_code(block)
     _keep_line_breaks(body)
-    manuals.mark_signatures(body)
+    if is_manual:
+        manuals.mark_signatures(body)
     figures.mark_pictures(body, resolve)
     for anchor in body.xpath(".//a[not(@href)][@name or @id]"):
         anchor.tag = "span"  # a place to link to, whose text is no link

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from functools import cache
 
+from ..unseen import mark_hidden
 from ..writing import write_code
 from .blocks import Block, Box, Layout
 from .dom import HEADINGS
@@ -76,7 +77,7 @@ def write_left_out(blocks: Sequence[Block], kept: Sequence[bool]) -> str:
             continue
         text = write_code(element.text_content()) if element.tag == "pre" else block.text
         if block.box.is_hidden or any(it.get(HIDDEN) is not None for it in block.inline):
-            text = f"[hidden: {block.text}]"
+            text = mark_hidden(block.text)
         parts.append(f"## {text}" if element.tag in HEADINGS else text)
     return "\n\n".join(parts)[:_MAX_COPY_CHARS]
 

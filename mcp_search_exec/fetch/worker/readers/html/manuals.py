@@ -6,6 +6,8 @@ import re
 
 from lxml.html import HtmlElement
 
+from .unseen import HIDDEN
+
 
 def _named(tag: str, name: str) -> str:
     has_class = f"contains(concat(' ', @class, ' '), ' {name} ')"
@@ -25,6 +27,16 @@ _SIGNATURES = (
     ".//div[@class='member-signature']",  # Javadoc
     ".//table[@class='memname']",  # Doxygen
 )
+_GENERATED = re.compile(
+    r"sig-object|code-header|notable-traits|hideme|member-signature|summary-table"
+    r"|headertitle|memname|mlabels|ttname|fragment|\bt-(lines|mrad|mfrac|su)"
+)
+
+
+def is_generated(body: HtmlElement) -> bool:
+    """Whether it has a class that this module looks for. Most pages are spared the search."""
+    classes = {element.get("class", "") for element in body.iter()}
+    return bool(_GENERATED.search(" ".join(classes)))
 
 
 def restore_structure(body: HtmlElement) -> None:
@@ -43,6 +55,8 @@ def mark_signatures(body: HtmlElement) -> None:
     """Write each as one span of code. With a link on every type it is several times as long."""
     for path in _SIGNATURES:
         for signature in body.xpath(path):
+            if signature.find(f".//*[@{HIDDEN}]") is not None:  # which would lose its mark
+                continue
             for part in signature.iterdescendants("br", "div", "tr"):
                 part.text = f" {part.text or ''}"
             text = " ".join(signature.text_content().split())

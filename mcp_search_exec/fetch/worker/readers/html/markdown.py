@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from lxml.html import HtmlElement
 
+from ..unseen import mark_hidden
 from ..writing import write_link_target
 from .anchors import without_marks
 from .dom import BLOCKS, HEADINGS, LISTS, integer
@@ -95,8 +96,10 @@ def _if_hidden(element: HtmlElement, text: str) -> str:
 def _as_hidden(paragraph: re.Match[str]) -> str:
     text = paragraph[0]
     if heading := _HEADING.match(text):
-        return f"{heading[0]}[hidden: {text[heading.end() :]}]"
-    return f"[hidden:\n{text}\n]" if text.startswith(("```", "| ")) else f"[hidden: {text}]"
+        return heading[0] + mark_hidden(text[heading.end() :], keep_pairs=True)
+    if text.startswith(("```", "| ")):
+        return f"[hidden:\n{text}\n]"
+    return mark_hidden(text, keep_pairs=True)
 
 
 def _pieces(element: HtmlElement, place: _Place) -> Iterator[str]:

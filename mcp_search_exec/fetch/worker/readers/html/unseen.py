@@ -8,6 +8,7 @@ from functools import cache, lru_cache
 
 from lxml.html import HtmlElement
 
+from ..unseen import mark_hidden as write_hidden
 from .styles import Style, Styles
 
 # Marks a hidden element. The browser sets it too, on the pages that it renders.
@@ -15,22 +16,29 @@ HIDDEN = "data-mcp-hidden"
 
 # Quick tests for declarations that may hide text. Only their elements are looked at closely.
 _SUSPECT = re.compile(
-    r"display:none|visibility:[hc]|clip(-path)?:|scale[xy]?\(0[,)]|(left|right|top|indent):-\d{3}"
-    r"|(opacity|size|font|height|width):([0-2](px|pt)?|0?\.[01]\w*)([;!/]|$)"
+    r"display:none|visibility:[hc]|clip(-path)?:|scale[xy]?\(0[,)]|(left|right|top|indent):-\d\d"
+    r"|translate\w*\(-\d{3}|opacity\(0"
+    r"|(opacity|size|font|height|width):([0-2](px|pt|r?em|%)?|0?\.[01]\w*)([;!/]|$)"
     r"|;color:(transparent|#\w{6}00|(rgb|hsl)a?\([^)]*[,/]0\))"
 )
 _LENGTH = re.compile(r"(-?\d*\.?\d+)(px|pt|r?em|%|v[wh]|)(?![\w.])")
 _PIXELS = {"": 1, "px": 1, "pt": 4 / 3, "em": 16, "rem": 16, "%": 0.16, "vw": 12, "vh": 8}
 _CLIPPED_AWAY = re.compile(r"rect\(([01](px)?[, ]*){4}\)|inset\((50|100)%\)|circle\(0(px|%)?\)")
+_TRANSLATED = re.compile(r"translate[xy]?\((-\d+)px")
+_OPAQUE_RGB = re.compile(r"rgba?\(\s*(\d+)[, ]+(\d+)[, ]+(\d+)\s*(?:[,/]\s*1\s*)?\)")
 _SHRUNK_AWAY = re.compile(r"scale[xy]?\(0(, ?0)?\)")
 _TRANSPARENT = re.compile(r"transparent|(rgb|hsl)a?\(([^,]+,){3}\s*0\s*\)|.*/\s*0\s*\)|#\w{6}00")
 _ANIMATING = ("transform", "transition", "animation", "animation-name", "will-change")
-_FOLDED = re.compile(r"(?<![a-z])(tabs?(?![a-z])|tabpane|tabbed|accordion|collaps)", re.IGNORECASE)
+_FOLDED = re.compile(
+    r"(?<![a-z])(tabs?(?![a-z])|tabpane|tabbed|accordion|collaps|faq)", re.IGNORECASE
+)
+_PANELS = ("div", "section", "dd")
 _MAX_INHERITING = 200  # elements
 _OFF_SCREEN_PIXELS = -999
 _MIN_FONT_PIXELS = 3
+_MIN_OPACITY = 0.05
 _MIN_CONTRAST = 12  # of 255, in any of red, green and blue
-# Shorter text that is styled out of sight is mostly a label for screen readers, or for an icon.
+# Shorter text that is moved or clipped away is mostly a label for screen readers, or for an icon.
 _LABEL_CHARS = 30
 # Shorter text that is not displayed, within a line, is mostly a sort key or a code.
 _KEY_CHARS = 20
@@ -46,9 +54,10 @@ def mark_hidden(body: HtmlElement, styles: Styles) -> None:
         may_know_paper = styles.is_complete or "background" in text
         return bool(_SUSPECT.search(text)) or (may_know_paper and ";color:" in text)
 
-    suspects = set(styles.declaring(is_suspect))
-    suspects.update(body.xpath(f".//*[@hidden or @color or @{HIDDEN}]"))
-    suspects.update(it for it in body.xpath(".//*[@style]") if is_suspect(it.get("style")))
+    suspects = {element for element, text in styles.declared.items() if is_suspect(text)}
+    suspects.update(body.xpath(f".//*[@{HIDDEN}]"), body.xpath(".//p[@aria-hidden='true']"))
+    closed = set(body.xpath(".//dialog[not(@open)]"))
+    suspects.update(closed)
     if not suspects:
         return
     opened_by_a_click = set(" ".join(body.xpath(".//@aria-controls")).split())
@@ -58,7 +67,7 @@ def mark_hidden(body: HtmlElement, styles: Styles) -> None:
         if element in settled or not (chars := _count_chars(element)):
             continue
         was_rendered = element.attrib.pop(HIDDEN, None) is not None
-        is_absent = was_rendered or styles.of(element).get("display") == "none"
+        is_absent = was_rendered or element in closed or styles.of(element).get("display") == "none"
         if not (is_absent or _is_out_of_sight(element, styles, chars)):
             continue
         # Pages hide their whole content until a script has run, and tabs until they are chosen.
@@ -83,8 +92,7 @@ def _mark(element: HtmlElement) -> None:
         for part in element:
             _mark(part)
     elif next(element.iterancestors("pre"), None) is not None:  # which will lose its elements
-        text = f"[hidden: {element.text_content()}]"
-        element.text, element[:] = text, []
+        element.text, element[:] = write_hidden(element.text_content()), []
     else:
         element.set(HIDDEN, "")
 
@@ -103,32 +111,52 @@ def _is_folded(element: HtmlElement, controlled: set[str]) -> bool:
     """Whether it is a closed tab or accordion, which any reader can open."""
     if element.get("hidden") == "until-found" or element.get("id") in controlled:
         return True
+    if _is_named_as_folded(element) or "answer" in element.get("class", "").split():
+        return True
+    # An unnamed panel comes after the question or the button that opens it.
+    opener = element.getprevious()
+    if element.tag not in _PANELS or opener is None:
+        return False
+    is_button = opener.xpath("boolean((. | *)[@aria-expanded][not(@aria-controls)])")
+    return (is_button and not element.xpath("ancestor::nav | ancestor::header")) or (
+        opener.tag != "p" and _is_named_as_folded(element.getparent())
+    )
+
+
+def _is_named_as_folded(element: HtmlElement) -> bool:
     return bool(_FOLDED.search(f"{element.get('role', '')} {element.get('class', '')}"))
 
 
 def _is_out_of_sight(element: HtmlElement, styles: Styles, chars: int) -> bool:
     style = styles.of(element)
     if style.get("visibility") in ("hidden", "collapse"):
-        return not _fades_in(element, style) and _is_inherited(element, "visibility", styles)
-    if chars < _LABEL_CHARS:
-        return False
-    if _pixels(style, "opacity") == 0:
-        return not _fades_in(element, style)
-    if _is_moved_away(style) or _is_cut_away(style):
+        return not _fades_in(element, styles) and _is_inherited(element, "visibility", styles)
+    if style.get("content-visibility") == "hidden":
         return True
+    if _is_moved_away(style) or _is_cut_away(style) or element.get("aria-hidden") == "true":
+        return chars >= _LABEL_CHARS
+    if _is_see_through(style):
+        return not _fades_in(element, styles)
     if min(_pixels(style, "font-size"), _pixels(style, "font")) < _MIN_FONT_PIXELS:
         return _is_inherited(element, "font-size", styles)
     return _is_inkless(element, styles) and _is_inherited(element, "color", styles)
 
 
-def _fades_in(element: HtmlElement, style: Style) -> bool:
+def _is_see_through(style: Style) -> bool:
+    return _pixels(style, "opacity") < _MIN_OPACITY or "opacity(0)" in style.get("filter", "")
+
+
+def _fades_in(element: HtmlElement, styles: Styles) -> bool:
     """Scripts that reveal a part as it is scrolled to find it by an attribute."""
-    return any(name in style for name in _ANIMATING) or any(
-        str(name).startswith("data-") for name in element.attrib
-    )
+    is_for_scripts = any(str(name).startswith("data-") for name in element.attrib)
+    is_animated = any(name in styles.of(element) for name in _ANIMATING)
+    return is_animated or (is_for_scripts and styles.may_change)
 
 
 def _is_moved_away(style: Style) -> bool:
+    shift = _TRANSLATED.search(style.get("transform", ""))
+    if shift and float(shift[1]) <= _OFF_SCREEN_PIXELS and "transition" not in style:
+        return True
     sides = ["text-indent", "margin-left", "margin-top"]
     if style.get("position") in ("absolute", "fixed", "relative"):
         sides += ["left", "top", "right"]
@@ -143,7 +171,8 @@ def _is_cut_away(style: Style) -> bool:
     # Padding gives a box of no height its shape, as around a video.
     is_padded = any(name.startswith("padding") and style[name] != "0" for name in style)
     sides = (_pixels(style, side) for side in ("width", "height", "max-width", "max-height"))
-    return style.get("overflow") in ("hidden", "clip") and not is_padded and min(sides) <= 1
+    overflow = style.get("overflow") or style.get("overflow-y")
+    return overflow in ("hidden", "clip") and not is_padded and min(sides) <= 1
 
 
 def _pixels(style: Style, name: str) -> float:
@@ -184,13 +213,15 @@ def _background(element: HtmlElement, styles: Styles) -> str:
             return ""
         if colour := style.get("background-color") or style.get("background"):
             return colour
-        if "position" in style or not styles.is_complete:
+        if "position" in style or "dark" in style.get("color-scheme", "") or not styles.is_complete:
             return ""
     return "white"
 
 
 @lru_cache(maxsize=256)
 def _read_colour(written: str) -> tuple[int, ...] | None:
+    if rgb := _OPAQUE_RGB.fullmatch(written):
+        return tuple(int(part[:4]) for part in rgb.groups())
     if written:
         from PIL import ImageColor
 
