@@ -10,6 +10,7 @@ from mcp_search_exec.errors import InputError, SettingsError
 from mcp_search_exec.fetch.ocr.languages import default_languages, read_languages
 from mcp_search_exec.fetch.page import Models
 from mcp_search_exec.fetch.worker.main import extract
+from mcp_search_exec.fetch.worker.ocr import tesseract
 from tests.documents.samples import printed, saved, scanned
 from tests.support.client import connect
 from tests.support.http import Response
@@ -80,6 +81,25 @@ def test_columns_are_read_one_after_the_other_and_a_table_by_rows(read):
     lines = list(filter(None, read(saved(page, "PNG")).text.splitlines()))
     assert lines[:10] == [*left, *right]
     assert lines[-3:] == ["Pier\tMay\tJune", "North\t\t25", "South\t17\t38"]
+
+
+def test_cells_that_tesseract_passes_over_are_read_into_their_rows(read, monkeypatch):
+    """Which cells it skips depends on its version, so the first reading is made to lose some."""
+    page = Image.new("L", (1700, 600), 255)
+    for place, cells in enumerate([("Pier", "North", "South"), ("Fee", "31.50", "94.25")]):
+        page.paste(printed(*cells, size=(500, 400)), (500 * place, 0))
+    read_all, losses = tesseract._read, [("31.50", "94.25"), ()]
+
+    def read_some(*arguments):
+        lost = losses.pop(0)
+        return [word for word in read_all(*arguments) if word.text not in lost]
+
+    monkeypatch.setattr(tesseract, "_read", read_some)
+    assert read(saved(page, "PNG")).text.splitlines() == [
+        "Pier\tFee",
+        "North\t31.50",
+        "South\t94.25",
+    ]
 
 
 def test_a_picture_of_no_text_gives_none(read):

@@ -17,11 +17,13 @@ from mcp_search_exec.errors import FetchError
 from ...page import Models
 from .cleaning import in_grey, skew, turned, without_rules
 from .layout import Word, arrange, write
+from .skipped import Box, lined_up, unread_spots
 
 DPI = 200
 SURE = 0.8
 
 _PIXELS_PER_POINT = DPI / 72
+_FAIRLY_SURE = 0.6
 _MIN_SURE_LETTERS, _MIN_SURE_SHARE = 3, 0.35
 
 
@@ -87,6 +89,35 @@ def recognise(picture: Image.Image, models: Models) -> Recognised:
 def _read_turned(grey: Image.Image, degrees: float, models: Models) -> Recognised:
     degrees += skew(turned(grey, degrees))
     level = without_rules(turned(grey, degrees))
+    found = Recognised(_read(level, models), level.size, degrees)
+    if not found.is_text:
+        return found
+    return replace(found, words=[*found.words, *_read_skipped(level, found.words, models)])
+
+
+def _read_skipped(level: Image.Image, read: list[Word], models: Models) -> Iterator[Word]:
+    if not (spots := unread_spots(level, list(map(_pixels, read)))):
+        return
+    page, places = lined_up(level, spots)
+    for word in _read(page, models):
+        left, top, right, bottom = _pixels(word)
+        x, y = (left + right) / 2, (top + bottom) / 2
+        for spot, place in zip(spots, places, strict=True):
+            is_there = place[0] <= x <= place[2] and place[1] <= y <= place[3]
+            if is_there and word.confidence >= _FAIRLY_SURE and _letters(word):
+                shift = spot[0] - place[0]
+                box = left + shift, spot[1], right + shift, spot[3]
+                left_pt, top_pt, right_pt, bottom_pt = (at / _PIXELS_PER_POINT for at in box)
+                yield Word(word.text, left_pt, top_pt, right_pt, bottom_pt, word.confidence)
+
+
+def _pixels(word: Word) -> Box:
+    sides = word.left, word.top, word.right, word.bottom
+    left, top, right, bottom = (round(side * _PIXELS_PER_POINT) for side in sides)
+    return left, top, right, bottom
+
+
+def _read(level: Image.Image, models: Models) -> list[Word]:
     # liteparse takes only PDFs from memory.
     level.save(pdf := io.BytesIO(), "PDF", resolution=DPI, quality=95)
     parser = LiteParse(
@@ -105,13 +136,12 @@ def _read_turned(grey: Image.Image, degrees: float, models: Models) -> Recognise
         raise FetchError(
             f"Text recognition failed. Check the files for {models.languages} in {models.folder}."
         ) from error
-    words = [
+    return [
         Word(at.text, at.x, at.y, at.x + at.width, at.y + at.height, item.confidence or 0)
         for item in page.text_items
         for at in item.words or [item]
         if at.text.strip("|_ ")  # Those are the rules of a table.
     ]
-    return Recognised(words, level.size, degrees)
 
 
 def _letters(word: Word) -> int:
