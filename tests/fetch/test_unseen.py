@@ -8,6 +8,8 @@ import pytest
 from mcp_search_exec.fetch.worker.main import extract
 from mcp_search_exec.fetch.worker.query.answer import answer
 from mcp_search_exec.fetch.worker.readers.fragments import read_fragment
+from mcp_search_exec.fetch.worker.readers.html import dom
+from mcp_search_exec.fetch.worker.readers.html.styles import Styles
 from tests.fetch.samples import article, paragraphs
 
 TEXT = "The marker word is periwinkle, in a sentence of some length."
@@ -78,6 +80,14 @@ def test_text_that_a_style_hides_is_marked(style, markup):
 def test_a_sheet_is_applied_as_on_a_desktop(sheet):
     text = read(f"<hr><p class=k id=i lang=en>{TEXT}</p>", f"<style>{sheet}</style>")
     assert f"[hidden: {TEXT}]" in text
+
+
+def test_a_picture_in_a_sheet_is_not_copied_to_each_element():
+    picture = "data:image/png;base64," + "A" * 50_000
+    root = dom.parse(f"<style>p{{background:url({picture})}}</style>" + "<p>a</p>" * 50)
+    declared = Styles(root).declared
+    assert len(declared) == 50
+    assert sum(map(len, declared.values())) < 5_000
 
 
 def test_a_linked_sheet_is_not_opened(tmp_path):

@@ -37,6 +37,8 @@ _WIDTH = re.compile(
     r"\(\s*(min-width\s*:|max-width\s*:|width\s*[<>]=?)\s*(\d*\.?\d+)(px|r?em)\s*\)"
 )
 _MEDIA = re.compile(r"@media\b([^{};]{0,300})\{")
+# A picture in a sheet would be copied to every element that it is on.
+_EMBEDDED_FILE = re.compile(r"data:[\w/+.;=-]{1,80},[\w+/=]{100,}")
 _NUMBER = "data-mcp-number"
 _NUMBERED_STYLE = re.compile(rf' {_NUMBER}="(\d+)"(?: [^\s="]+="[^"]*")*? style="([^"]*)"')
 
@@ -95,7 +97,7 @@ def _apply(sheet: str, root: HtmlElement) -> dict[HtmlElement, str]:
     etree.strip_elements(numbered, "script", "style", "link", "meta", "svg", "noscript")
     inliner = css_inline.CSSInliner(
         link_tags="remove",  # so that it never fetches anything
-        extra_css=_MEDIA.sub(_on_a_desktop, sheet),
+        extra_css=_MEDIA.sub(_on_a_desktop, _EMBEDDED_FILE.sub("data:", sheet)),
         media_type="screen",
         resolve_css_variables=True,
         keep_uninlined_css="none",

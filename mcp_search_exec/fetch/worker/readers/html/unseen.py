@@ -114,12 +114,12 @@ def _is_folded(element: HtmlElement, controlled: set[str]) -> bool:
     if _is_named_as_folded(element) or "answer" in element.get("class", "").split():
         return True
     # An unnamed panel comes after the question or the button that opens it.
-    opener = element.getprevious()
-    if element.tag not in _PANELS or opener is None:
+    opener, group = element.getprevious(), element.getparent()
+    if element.tag not in _PANELS or opener is None or group is None:
         return False
     is_button = opener.xpath("boolean((. | *)[@aria-expanded][not(@aria-controls)])")
     return (is_button and not element.xpath("ancestor::nav | ancestor::header")) or (
-        opener.tag != "p" and _is_named_as_folded(element.getparent())
+        opener.tag != "p" and _is_named_as_folded(group)
     )
 
 
