@@ -68,11 +68,27 @@ def sniff(head: bytes, content_type: str) -> Kind:
         return "pdf"
     if _OTHER_ARCHIVES.match(head):
         raise refusal("a 7z, RAR or Zstandard archive")
-    stray_bytes = len(_BINARY_BYTE.findall(head))
-    is_binary = stray_bytes > max(_MAX_STRAY_BYTES, len(head) * _MAX_BINARY_SHARE)
-    if is_binary and not _UTF16_MARK.match(head) and "utf-16" not in content_type.lower():
+    is_stated_utf16 = _UTF16_MARK.match(head) or "utf-16" in content_type.lower()
+    if _is_binary(head) and not is_stated_utf16 and not unmarked_utf16(head):
         raise refusal(f"binary data (sent as {declared})" if declared else "binary data")
     return "text"
+
+
+def unmarked_utf16(head: bytes) -> str | None:
+    """The encoding of what looks binary, but is UTF-16 text without a byte order mark."""
+    if not _is_binary(head):
+        return None
+    import chardet
+
+    encoding = chardet.detect(head)["encoding"]
+    if encoding not in ("utf-16-le", "utf-16-be"):
+        return None
+    # An array of small numbers is valid UTF-16 too.
+    return None if _is_binary(head.decode(encoding, "replace").encode()) else encoding
+
+
+def _is_binary(head: bytes) -> bool:
+    return len(_BINARY_BYTE.findall(head)) > max(_MAX_STRAY_BYTES, len(head) * _MAX_BINARY_SHARE)
 
 
 def is_html(text: str, content_type: str) -> bool:

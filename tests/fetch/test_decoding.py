@@ -104,7 +104,19 @@ def test_a_broken_byte_costs_one_character():
     assert "could not be decoded" in notes[0]
 
 
-@pytest.mark.parametrize("codec", ["utf-32", "utf-16-le"])
-def test_text_that_browsers_cannot_decode_is_refused_rather_than_garbled(codec):
+@pytest.mark.parametrize(
+    "body",
+    ["Wide words".encode("utf-32"), "".join(map(chr, range(512))).encode("utf-16-le")],
+    ids=["utf-32", "16-bit numbers"],
+)
+def test_what_browsers_cannot_decode_is_refused_rather_than_garbled(body):
     with pytest.raises(FetchError, match="binary data"):
-        decode("Plain words in a wide encoding".encode(codec), "text/plain")
+        decode(body, "text/plain")
+
+
+@pytest.mark.parametrize("codec", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("label", ["", "text/csv; charset=utf-8", "text/csv; charset=utf-16"])
+@pytest.mark.parametrize("text", ["item,price\nRope,40\n", f"1;{RUSSIAN}\n", f"1,{CHINESE}\n"])
+def test_utf16_needs_no_byte_order_mark(text, label, codec):
+    note = f"The text has no byte order mark; {codec} is a guess."
+    assert decode((text * 30).encode(codec), label) == (text * 30, [note])

@@ -124,12 +124,22 @@ def test_the_notes_of_a_hidden_slide_are_hidden():
     assert read(deck_of(fill)).text == "> [hidden: Old price]"
 
 
-def test_a_shaded_cell_in_rtf_excuses_white_text_only_in_tables():
-    colours = rb"{\rtf1{\colortbl;\red255\green255\blue255;\red0\green0\blue0;}"
-    table = rb"\trowd\clcbpat2\cellx900\pard\intbl{\cf1 Head}\cell\row"
-    text = read(colours + table + rb"\pard{\cf1 Aside}\par}").text
-    assert "| Head |" in text
+RTF_COLOURS = rb"{\rtf1{\colortbl;\red255\green255\blue255;\red0\green0\blue0;}"
+
+
+@pytest.mark.parametrize("is_described_first", [True, False])
+def test_a_shaded_cell_in_rtf_excuses_only_its_own_white_text(is_described_first):
+    row = rb"\trowd\clcbpat2\cellx900\cellx1800"
+    cells = rb"\pard\intbl{\cf1 Head}\cell\pard\intbl{\cf1 Bare}\cell"
+    table = row + cells if is_described_first else cells + row
+    text = read(RTF_COLOURS + table + rb"\row\pard{\cf1 Aside}\par}").text
+    assert "| Head | [hidden: Bare] |" in text
     assert "[hidden: Aside]" in text
+
+
+def test_a_black_highlight_in_rtf_hides_all_but_light_text():
+    words = rb"\pard By {\highlight2 Ann} {\highlight2\cf1 and} {\chcbpat2 Bo} \highlight0 too\par}"
+    assert read(RTF_COLOURS + words).text == "By [hidden: Ann] and Bo too"
 
 
 @pytest.mark.parametrize(
@@ -227,6 +237,13 @@ def test_a_bullet_that_is_a_tick_box_is_kept():
         (-5, '0;0" CR"', "5 CR"),
         (-5, "0;;0", "[hidden: -5]"),
         (7, ";;;", "[hidden: 7]"),
+        (7, "[White]0.0", "[hidden: 7.0]"),
+        (7, "0;[White]-0", "7"),
+        (-7, "0;[Color2]-0", "[hidden: -7]"),
+        (7, "[White][<5]0;0", "7"),
+        (3, "[White][<5]0;0", "[hidden: 3]"),
+        ("Fee", "[White]0", "Fee"),
+        ("Fee", "0;-0;0;[White]@", "[hidden: Fee]"),
         (1234.5, "#,##0.00 €", "1,234.50 €"),
         (0.25, "0\xa0%", "25 %"),
         (12345, "0.0E+00", "1.2E+04"),
@@ -241,6 +258,20 @@ def test_a_number_format_keeps_the_meaning_of_its_value(value, code, expected):
         lambda b, sheet: sheet.write(0, 0, value, b.add_format({"num_format": code}))
     )
     assert read(body).text.partition("\n")[0].strip("| ") == expected
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("suffix", ["ods", "xls"])
+def test_a_format_hides_the_same_values_in_other_workbooks(read_saved_as, suffix):
+    cells = [(7, ";;;"), ("Key", ";;;"), (8, "[White]0"), (9, "0;[White]-0"), (-2, "0;[White]-0")]
+
+    def fill(book, sheet):
+        for at, (value, code) in enumerate(cells):
+            sheet.write(0, at, value, book.add_format({"num_format": code}))
+        sheet.write(0, 5, 4, book.add_format({"num_format": "[White]0", "bg_color": "black"}))
+
+    shown = "| [hidden: 7] | [hidden: Key] | [hidden: 8] | 9 | [hidden: -2] | 4 |"
+    assert shown in read_saved_as(workbook_of(fill), "xlsx", suffix).text
 
 
 def test_a_white_heading_in_a_styled_table_is_not_called_hidden():

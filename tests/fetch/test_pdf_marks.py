@@ -50,13 +50,34 @@ def test_text_that_is_seen_is_not(drawn):
 
 
 @pytest.mark.parametrize(("font", "drawn"), [("SymbolMT", "μ"), ("OpenSymbol", "\ufffd")])
-def test_a_symbol_that_the_file_calls_a_letter_does_not_read_as_one(font, drawn):
+@pytest.mark.parametrize("plain", [False, True])
+def test_a_symbol_that_the_file_calls_a_letter_does_not_read_as_one(font, drawn, plain):
     dose = "BT /F1 10 Tf 72 600 Td (Give 5 ) Tj /F2 10 Tf (m) Tj /F1 10 Tf (g) Tj ET"
     letters = "1 beginbfchar <6D> <006D> endbfchar"
     stream = f"<</Length {len(letters)}>>\nstream\n{letters}\nendstream"
     body = drawn_pdf(BODY + dose, extra=[stream])
     body = body.replace(b"/Courier", f"/{font}/ToUnicode 5 0 R".encode())
-    assert f"Give 5 {drawn}g" in extract(body, "application/pdf", "").text
+    assert f"Give 5 {drawn}g" in extract(body, "application/pdf", "", plain=plain).text
+
+
+@pytest.mark.parametrize("unseen", ["1 g", "3 Tr", "/F1 .5 Tf"])
+@pytest.mark.parametrize(
+    "pieces", ["(Pay 40) Tj {} ( euros) Tj", "(Pay ) Tj {} (40 euros) Tj"], ids=["after", "before"]
+)
+def test_unseen_text_that_touches_a_word_is_no_part_of_it(unseen, pieces):
+    drawn = pieces.format(f"{unseen} (99) Tj 0 g 0 Tr /F1 10 Tf")
+    page = read(f"BT /F1 10 Tf 72 600 Td {drawn} ET")
+    assert (page.text.split(), page.notes) == ("Pay 40 euros [hidden: 99]".split(), [HIDDEN_NOTE])
+
+
+def test_tiny_text_before_a_full_stop_is_no_part_of_the_number():
+    drawn = "BT /F1 10 Tf 72 600 Td (Pay 4000) Tj /F1 .5 Tf (9) Tj /F1 10 Tf (.) Tj ET"
+    assert read(drawn).text == "Pay 4000.\n\n[hidden: 9]"
+
+
+def test_a_word_of_two_colours_that_are_both_seen_stays_whole():
+    drawn = f"{COVER} BT /F1 10 Tf 72 592 Td 1 0 0 rg (Pay 40) Tj 1 g (99 euros) Tj ET"
+    assert read(drawn).text == "Pay 4099 euros"
 
 
 def test_large_text_is_struck_by_a_thick_line():

@@ -9,7 +9,7 @@ from functools import cached_property
 import chardet
 from w3lib.encoding import html_to_unicode
 
-from ...kinds import Kind, sniff
+from ...kinds import SNIFF_BYTES, Kind, sniff, unmarked_utf16
 from ...page import Reading
 
 # chardet weighs only a body's start, where scripts and markup would drown the text.
@@ -45,6 +45,9 @@ class Source(Reading):
     @cached_property
     def text(self) -> str:
         """The body, decoded by its byte order mark, its label or else detection."""
+        if encoding := unmarked_utf16(self.body[:SNIFF_BYTES]):  # whatever its label says
+            self.notes.append(f"The text has no byte order mark; {encoding} is a guess.")
+            return self.body.decode(encoding, "replace")
         return html_to_unicode(self.content_type, self.body, auto_detect_fun=self._detect)[1]
 
     def _detect(self, body: bytes) -> str | None:

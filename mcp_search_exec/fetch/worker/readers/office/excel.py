@@ -19,7 +19,7 @@ from ..writing import write_link_target
 from .cell_styles import CellStyles, Style
 from .charts import paragraphs_of, sheets_of, write_chart
 from .marks import Edits, Look, as_shown
-from .number_formats import is_blank, is_date, write_date
+from .number_formats import format_colour, has_white, is_blank, is_date, write_date
 from .package import Element, Package, attribute, child, descendants, link_id, parse, text_of
 
 _PREFIX = re.compile(rb"<(\w+:)(?:worksheet|sst)\b")
@@ -27,6 +27,7 @@ _CELL = re.compile(rb"<c( [^<>]*)?(?<!/)>(.*?)</c>", re.DOTALL)
 _ATTRIBUTE = re.compile(rb'([\w:]+)="([^"]*)"')
 _STRING = re.compile(rb"<si>.*?</si>|<si ?/>", re.DOTALL)
 _VALUE = re.compile(rb"<v>([^<]+)")
+_NUMBER = re.compile(rb"-?\d+(\.\d+)?([Ee][-+]?\d+)?")
 _UNUSUAL_RUN = re.compile(
     rb'<(vertAlign val="su|strike|sz val="[01][".]|rFont val="(Symbol|W\w+dings|Marlett)'
     rb'|color (rgb="..F.F.F."|theme="0"/|indexed="9"))'
@@ -162,6 +163,10 @@ class Workbook:
             place, style = about.get(b"r", b""), self._style(about)
             string = self._string_of(cell, about)
             look = style.look._replace(is_hidden=style.hides(is_text=bool(string)))
+            stored = _VALUE.search(cell[2])
+            value = float(stored[1]) if stored and _NUMBER.fullmatch(stored[1]) else None
+            if colour := format_colour(style.code, None if string else value):
+                look = look._replace(colour=colour)
             if not style.is_filled and any(_is_within(place.decode(), area) for area in repainted):
                 look = look._replace(backdrop="")
             text = self._marked(string, look) if string else as_shown(values[cell], look)
@@ -184,6 +189,7 @@ class Workbook:
             for at, style in enumerate(self._styles.all)
             if not style.look.is_plain
             or is_blank(style.code)
+            or has_white(style.code)
             or (self._for_people and is_date(style.code))
         }
         strings = self._unusual_strings

@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import lru_cache
 
-from .marks import Look, marks_for
+from .marks import WHITE, Look, marks_for
 
 DATE, _TIME = "yyyy-mm-dd", "hh:mm:ss"
 # The built-in formats that anydoc does not know. Their currency and their order of day and month
@@ -29,6 +29,8 @@ _UNSEEN = re.compile(r'\[(?!\$[^-])[^\]]*\]|[_*].|["\\\s]')
 _BARE_LITERAL = re.compile(rf"({_LITERAL}|General|[Ee][-+])|([^\0-\x7f]+|[A-Za-z]+)", re.IGNORECASE)
 _NUMERALS = re.compile(r"\[(DBNum|NatNum)[^\]]*\]", re.IGNORECASE)
 _DATE_PIECE = re.compile(rf"{_LITERAL}|AM/PM|y+|m+|d+|h+|s+|.", re.IGNORECASE)
+_WHITE = re.compile(r"\[(White|Color ?2)\]", re.IGNORECASE)
+_CONDITION = re.compile(r"(?:\[|value\(\))([<>=!]+)(-?\d*\.?\d+)")
 _DAY_PATTERNS = {"ddd": "EEE", "dddd": "EEEE", "y": "yy", "yyy": "yyyy", "yyyy": "yyyy"}
 
 
@@ -41,6 +43,34 @@ def is_date(code: str) -> bool:
 def is_blank(code: str) -> bool:
     """Whether the format, such as `;;;`, shows no number at all."""
     return ";" in code and not _UNSEEN.sub("", code).strip(";")
+
+
+def has_white(code: str) -> bool:
+    return bool(_WHITE.search(code))
+
+
+def format_colour(code: str, value: float | None) -> str:
+    """White, if the format gives that colour to this number, or to text (None). Or else empty."""
+    if not has_white(code):
+        return ""
+    sections = _SECTION.findall(code)
+    text = sections.pop() if len(sections) > 3 or "@" in sections[-1] else ""
+    if value is None or not sections:
+        return WHITE * has_white(text)
+    implied = ("[>0]" if len(sections) > 2 else "[>=0]", "[<0]")
+    for section, condition in zip(sections[:-1], implied, strict=False):
+        if meets(value, section if _CONDITION.search(section) else condition):
+            return WHITE * has_white(section)
+    return WHITE * (has_white(sections[-1]) and meets(value, sections[-1]))
+
+
+def meets(value: float, condition: str) -> bool:
+    """Whether it meets Excel's `[>=5]` or OpenDocument's `value()>=5`, if there is one."""
+    if not (found := _CONDITION.search(condition)):
+        return True
+    limit = float(found[2])
+    sign = "<" if value < limit else ">" if value > limit else "="
+    return sign in found[1].replace("!=", "<>")
 
 
 @lru_cache(maxsize=1024)

@@ -15,7 +15,7 @@ from typing import Any
 from olefile import OleFileIO
 
 from ..symbol_fonts import is_symbol_font
-from .number_formats import BUILT_IN, corrected, is_date
+from .number_formats import BUILT_IN, corrected, has_white, is_date
 
 _END, _FONT, _FORMAT, _STYLE = 0x0A, 0x31, 0x41E, 0xE0  # kinds of record, from [MS-XLS]
 _WHITE, _STRUCK = (1, 9), 8
@@ -38,9 +38,9 @@ def needs_care(body: bytes) -> bool:
             codes[unpack_from("<H", record)[0]] = _string(record[4:])
         elif kind == _STYLE:
             font, key = unpack_from("<HH", record)
-            is_white = font < len(colours) and colours[font] in _WHITE
+            code = codes.get(key, "")
+            is_white = has_white(code) or (font < len(colours) and colours[font] in _WHITE)
             is_bare_cell = not record[4] & 4 and not record[17] >> 2
-            code = codes.get(key)
             is_misread = corrected(code) != code if code else is_date(BUILT_IN.get(key, ""))
             if is_misread or (is_white and is_bare_cell):
                 return True

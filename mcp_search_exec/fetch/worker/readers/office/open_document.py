@@ -58,6 +58,9 @@ _SIGN = re.compile(r"[-−–(▲△▼]|\b(CR|DR)\b", re.IGNORECASE)
 _RUNNING_TEXT = [TEXT + name for name in ("p", "h", "span", "a", "s", "tab", "line-break")]
 _WORKBOOK_SIGNS = (b"<draw:", b":annotation", b":deletion", b":visibility=", b':display="false"')
 _UNSIGNED = re.compile(rb':value="-[^>]*><text:p>[^-(]')
+# A cell that shows nothing of its value. Many formats leave out zeros, which hides nothing.
+_BLANKED = re.compile(rb'value="(?!0?")[^>]*><text:p/>')
+_VALUES = [OFFICE + kind + "value" for kind in ("", "string-", "date-", "time-", "boolean-")]
 _EMPTY_WORKBOOK = b"<office:body><office:spreadsheet/></office:body></office:document-content>"
 
 
@@ -75,13 +78,17 @@ def _is_plain_workbook(package: Package) -> bool:
     head, _, cells = xml.partition(b"<office:body>")
     if not cells.startswith(b"<office:spreadsheet"):
         return False
-    if any(sign in xml for sign in _WORKBOOK_SIGNS) or _UNSIGNED.search(cells):
+    if any(sign in xml for sign in _WORKBOOK_SIGNS) or _UNSIGNED.search(cells) or _has_blanked(xml):
         return False
     try:
         styles = Styles(parse(head + _EMPTY_WORKBOOK), package.tree("styles.xml"))
     except etree.XMLSyntaxError:
         return False
     return not styles.unusual_in(cells)
+
+
+def _has_blanked(xml: bytes) -> bool:
+    return b'"><text:p/>' in xml and bool(_BLANKED.search(xml))
 
 
 def _prepare_content(package: Package, edits: Edits) -> None:
@@ -98,6 +105,7 @@ def _prepare_content(package: Package, edits: Edits) -> None:
             label.text = as_description(label.text or "")
         _write_out_bullets(body, styles)
         _restore_signs(body, package["content.xml"])
+        _mark_blanked(body, package["content.xml"])
         _arrange_slides(body, styles)
         if child(body, "spreadsheet") is None:
             edits.texts += body.itertext(*_RUNNING_TEXT)
@@ -205,6 +213,14 @@ def _restore_signs(body: Element, xml: bytes) -> None:
         for shown in body.xpath(path, namespaces={"o": OFFICE[1:-1], "t": TEXT[1:-1]}):
             if re.search("[1-9]", text := text_of(shown)) and not _SIGN.search(text):
                 shown.text = f"-{shown.text or ''}"
+
+
+def _mark_blanked(body: Element, xml: bytes) -> None:
+    """Where a format such as `;;;` shows nothing, anydoc gives the stored value."""
+    for cell in body.iter(f"{TABLE}table-cell") if _has_blanked(xml) else ():
+        value = next(filter(None, map(cell.get, _VALUES)), "0")
+        if value != "0" and len(cell) == 1 and not (cell[0].text or len(cell[0])):
+            cell[0].text = as_shown(value, Look(is_hidden=True))
 
 
 def _insert_charts(body: Element, package: Package, edits: Edits) -> None:

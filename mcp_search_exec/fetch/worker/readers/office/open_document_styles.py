@@ -11,9 +11,11 @@ from lxml import etree
 from ..pdf.geometry import Box, around
 from .marks import (
     RISES,
+    WHITE,
     Look,
     are_alike,
 )
+from .number_formats import meets
 from .package import (
     Element,
     ancestor,
@@ -70,6 +72,8 @@ class Styles:
                     for key in group.keys()  # noqa: SIM118 (an element is no dict)
                     if key.endswith(_LOOKS)
                 }
+                if number_format := style.get(f"{STYLE}data-style-name"):
+                    own["format"] = number_format
                 if "color" in own:  # A parent's automatic colour does not outrank this one.
                     own.setdefault("use-window-font-color", "false")
                 self._settings[name] = (
@@ -91,7 +95,20 @@ class Styles:
             look = look._replace(backdrop=self._page_colour(element) if tag == "page" else "")
         elif str(element.tag).startswith(DRAW) and _lies_on_another(element, self):
             look = look._replace(backdrop="")
-        return self._styled(look, attribute(element, "style-name"))
+        name = attribute(element, "style-name")
+        look = self._styled(look, name)
+        if value := element.get(f"{OFFICE}value"):
+            colours = (c for when, c in self._format_colours(name) if meets(number(value), when))
+            look = look._replace(colour=next(colours, "") or look.colour)
+        return look
+
+    def _format_colours(self, name: str) -> Iterator[tuple[str, str]]:
+        """The condition and the colour of each section of a cell style's number format."""
+        whole = self.settings(name).get("format", "")
+        for rule in self.by_name[whole].iter(f"{STYLE}map") if whole in self.by_name else ():
+            section = self.settings(attribute(rule, "apply-style-name"))
+            yield attribute(rule, "condition"), section.get("color", "")[-6:]
+        yield "", self.settings(whole).get("color", "")[-6:]
 
     def _styled(self, look: Look, name: str) -> Look:
         if not (settings := self.settings(name)):
@@ -150,7 +167,9 @@ class Styles:
         return {
             name
             for name, look in used.items()
-            if not look.is_plain or any(are_alike(look.colour, fill) for fill in fills)
+            if not look.is_plain
+            or any(are_alike(look.colour, fill) for fill in fills)
+            or any(are_alike(colour, WHITE) for _, colour in self._format_colours(name))
         }
 
     def mark(self, body: Element, xml: bytes) -> None:

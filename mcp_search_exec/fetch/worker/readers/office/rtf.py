@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect
 from typing import NamedTuple
 
 from ..symbol_fonts import is_symbol_font
@@ -26,12 +27,18 @@ _LEFT_OUT = (
     ("embedded files", (b"objemb",)),
 )
 _LEFT_OUT_COMMAND = re.compile(rb"\\(pict|annotation|header|footer|objemb)[lrf]?(?![a-z])")
+_TABLE_COMMAND = re.compile(
+    rb"\\(trowd|clcbpat|clshdng|trcbpat|cellx|cell|nestcell|row)(?![a-z])(\d{0,9})"
+)
 _MAX_LETTER_BYTES = 12
+_BLACK = "000000"
 
 
 class _State(NamedTuple):
     look: Look = Look()
     shading: str = WHITE  # the paragraph's
+    highlight: str = ""
+    is_in_table: bool = False
     is_deleted: bool = False
     is_body: bool = True
     is_drop_cap: bool = False
@@ -53,6 +60,7 @@ def prepare(body: bytes, edits: Edits) -> bytes:
     ]
     signs = [_UNUSUAL, *(b"f%d" % key for key, name in fonts.items() if is_symbol_font(name))]
     signs += (b"cf%d" % at for at, colour in enumerate(colours) if Look(colour=colour).is_unseen)
+    signs += (b"highlight%d" % at for at, colour in enumerate(colours) if colour == _BLACK)
     start = max(body.find(b"\\pard"), 0)  # after the tables, which name every font
     unusual = re.compile(rb"\\(?:%b)(?![a-z0-9])" % b"|".join(signs))
     if b"\\bin" in body and re.search(rb"\\bin\d", body):  # Raw bytes could pass for commands.
@@ -73,9 +81,43 @@ def _group(body: bytes, command: bytes) -> bytes:
     return b""
 
 
+def _cell_fills(body: bytes, colours: list[str]) -> tuple[list[int], list[str]]:
+    """Where each cell ends, and its colour. A row's cells may be described after their text."""
+    ends: list[int] = []
+    fills: list[str] = []
+    row: list[str] = []
+    fill, is_known = WHITE, True
+    for found in _TABLE_COMMAND.finditer(body):
+        value = int(found[2] or 0)
+        match found[1]:
+            case b"trowd":
+                row = []
+            case b"clcbpat":
+                fill = fill and (_colour(colours, value) or WHITE)
+            case b"clshdng" if value:  # a blend of two colours
+                fill = ""
+            case b"cellx":
+                row.append(fill)
+                fill = WHITE
+            case b"nestcell" | b"trcbpat":
+                is_known = False
+            case b"cell":
+                ends.append(found.start())
+            case b"row":
+                cells = range(len(ends) - len(fills))
+                fills += (row[at] if is_known and at < len(row) else "" for at in cells)
+                is_known = True
+    return ends, fills
+
+
+def _colour(colours: list[str], at: int) -> str:
+    return colours[at] if 0 <= at < len(colours) else ""
+
+
 def _rewritten(body: bytes, fonts: dict[int, str], colours: list[str], edits: Edits) -> bytes:
     has_shapes = b"\\shp" in body  # which may be behind any text
     has_shaded_cells = b"\\clcbpat" in body
+    cell_ends, fills = _cell_fills(body, colours) if has_shaded_cells else ([], [])
     state, outer, pieces, end = _State(), [], [], 0
     paragraph_bytes = 0
     for token in _TOKEN.finditer(body):
@@ -95,15 +137,20 @@ def _rewritten(body: bytes, fonts: dict[int, str], colours: list[str], edits: Ed
             # Word keeps a large first letter in a paragraph of its own.
             written = b"{}" if state.is_drop_cap and paragraph_bytes < _MAX_LETTER_BYTES else None
             paragraph_bytes = 0
-        elif token[2] == b"intbl" and has_shaded_cells and state.shading == WHITE:
-            state = state._replace(shading="")
+        elif token[2] == b"intbl" and has_shaded_cells:
+            state = state._replace(is_in_table=True)
         elif token[2] in _COMMANDS:
             state = _after(state, token[2], int(token[3] or 1), fonts, colours)
         elif token[1] and state.is_body and token[1].strip():
             paragraph_bytes += len(token[1])
             look = state.look._replace(rise=0) if state.is_drop_cap else state.look
-            if look.colour and look.backdrop == WHITE:
-                look = look._replace(backdrop="" if has_shapes else state.shading)
+            if state.highlight:  # Automatic text turns white on dark shading, but not under this.
+                look = look._replace(colour=look.colour or _BLACK, backdrop=state.highlight)
+            elif look.colour and look.backdrop == WHITE:
+                backdrop = state.shading
+                if state.is_in_table and backdrop == WHITE:
+                    backdrop = _colour(fills, bisect(cell_ends, token.start()))
+                look = look._replace(backdrop="" if has_shapes else backdrop)
             if state.is_deleted:
                 edits.left_out.append(DELETIONS)
                 written = b"{}"
@@ -129,14 +176,16 @@ def _after(
     state: _State, command: bytes, value: int, fonts: dict[int, str], colours: list[str]
 ) -> _State:
     look = state.look
-    colour = colours[value] if 0 <= value < len(colours) else ""
+    colour = _colour(colours, value)
     match command:
         case b"plain":
-            return state._replace(look=Look(), is_deleted=False)
+            return state._replace(look=Look(), highlight="", is_deleted=False)
         case b"deleted":
             return state._replace(is_deleted=bool(value))
         case b"pard":
-            return state._replace(shading=WHITE, is_drop_cap=False)
+            return state._replace(shading=WHITE, is_in_table=False, is_drop_cap=False)
+        case b"highlight":
+            return state._replace(highlight=colour if value else "")
         case b"cbpat":
             return state._replace(shading=colour or WHITE)
         case b"dropcapt":

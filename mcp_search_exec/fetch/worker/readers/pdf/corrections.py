@@ -21,6 +21,7 @@ _ARABIC_WORD = re.compile("[\u0621-\u064a\u0671-\u06d3]{2,}")
 # A ligature that the file gives as one character is already in order.
 _IN_ORDER = re.compile("ل[اأإآ]|الله")
 _LETTER = re.compile("[A-Za-zø-þ]")  # The last are Wingdings's ticks and crosses.
+_SIGN_OR_UNIT = re.compile(r"[A-Za-zø-þ](?:(?<!\w.)(?!\w)|(?<=\d.)|(?<=\d\s.))")
 # LibreOffice draws every symbol font with this one, so what a letter stood for is not known.
 _STAND_IN_FONT = "OpenSymbol"
 _MAX_SHIFT = 0.12  # as a share of a character's height
@@ -37,10 +38,8 @@ def misread_characters(characters: pypdfium2.PdfTextPage, text: str) -> Correcti
         return int(pdfium.FPDFText_GetCharIndexFromTextIndex(characters, at))
 
     for found in PRIVATE_CODES.finditer(text):
-        name = ctypes.create_string_buffer(_MAX_FONT_NAME_BYTES)
         index = index_of(found.start())
-        pdfium.FPDFText_GetFontInfo(characters, index, name, len(name), None)
-        if (drawn := in_font(found[0], name.value.decode("latin-1"))) != "\ufffd":
+        if (drawn := in_font(found[0], _font_at(characters, index))) != "\ufffd":
             corrections[index] = drawn
     # PDFium turns right-to-left text round letter by letter, even within a ligature.
     for found in _ARABIC_WORD.finditer(text):
@@ -54,6 +53,25 @@ def misread_characters(characters: pypdfium2.PdfTextPage, text: str) -> Correcti
     return corrections
 
 
+def _font_at(characters: pypdfium2.PdfTextPage, index: int) -> str:
+    name = ctypes.create_string_buffer(_MAX_FONT_NAME_BYTES)
+    pdfium.FPDFText_GetFontInfo(characters, index, name, len(name), None)
+    return name.value.decode("latin-1")
+
+
+def _draws_symbols(font: str) -> bool:
+    return is_symbol_font(font) or font.endswith(_STAND_IN_FONT)
+
+
+def may_have_symbols(characters: pypdfium2.PdfTextPage, text: str) -> bool:
+    """A quick look at the likeliest letters: those that stand alone or follow a number."""
+    for found in _SIGN_OR_UNIT.finditer(text):
+        index = pdfium.FPDFText_GetCharIndexFromTextIndex(characters, found.start())
+        if _draws_symbols(_font_at(characters, index)):
+            return True
+    return False
+
+
 def letters_drawn_as_symbols(characters: pypdfium2.PdfTextPage, drawing: Drawing) -> Corrections:
     """A file may call a symbol by the letter that was typed for it, so that μg reads as mg."""
     fonts: dict[bytes, str] = {}
@@ -61,7 +79,7 @@ def letters_drawn_as_symbols(characters: pypdfium2.PdfTextPage, drawing: Drawing
         name = ctypes.create_string_buffer(_MAX_FONT_NAME_BYTES)
         pdfium.FPDFFont_GetBaseFontName(pdfium.FPDFTextObj_GetFont(texts[0]), name, len(name))
         font = name.value.decode("latin-1")
-        if is_symbol_font(font) or font.endswith(_STAND_IN_FONT):
+        if _draws_symbols(font):
             for text in texts:
                 if _LETTER.search(read_string(pdfium.FPDFTextObj_GetText, text, characters)):
                     fonts[bytes(text)] = font

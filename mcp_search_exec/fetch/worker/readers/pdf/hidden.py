@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from ctypes import c_uint
+from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 import pypdfium2
 from pypdfium2 import raw as pdfium
 
 from .drawing import Drawing
-from .geometry import Box, Word
-from .words import Frame, read_words
+from .geometry import Box, Word, around
+from .words import Frame, character_box, read_words
 
 _MIN_HEIGHT = 1.5  # in points
 _MAX_SIDE = 2000  # in pixels
@@ -90,6 +92,35 @@ def blank_words(
     return found
 
 
+def faint_parts(
+    characters: pypdfium2.PdfTextPage, words: Sequence[Word], frame: Frame
+) -> Iterator[Word]:
+    """The tiny or white parts of words whose other letters are ordinary, and so leave ink."""
+    handle, text_at = characters.raw, pdfium.FPDFText_GetTextObject
+
+    def box_at(index: int) -> Box:
+        return frame.box(character_box(characters, index))
+
+    def is_faint(index: int) -> bool:
+        text = text_at(handle, index)
+        return bool(text) and (box_at(index).height < _MIN_HEIGHT or _is_pale(text))
+
+    for word in words:
+        first, last = word.index, word.end - 1
+        if word.upright or bytes(text_at(handle, first)) == bytes(text_at(handle, last)):
+            continue  # It was drawn in one go.
+        if len(set(map(is_faint, {first, (first + last) // 2, last - 1, last}))) == 1:
+            continue
+        for is_part, group in groupby(range(first, word.end), is_faint):
+            places = list(group)
+            text = "".join(chr(pdfium.FPDFText_GetUnicode(handle, at) & 0xFFFF) for at in places)
+            if is_part and any(map(str.isalnum, text)):
+                part = replace(word, text=text, index=places[0], end=places[-1] + 1)
+                left, part.top, right, part.bottom = around(map(box_at, places)).edges
+                part.left, part.right = left + 1, right - 1  # clear of its neighbours' ink
+                yield part
+
+
 def undrawn_words(
     characters: pypdfium2.PdfTextPage, overlapping: Sequence[Word], drawing: Drawing
 ) -> set[Word]:
@@ -147,7 +178,11 @@ def _is_undrawn(text: Any) -> bool:
 
 def _is_faint(characters: pypdfium2.PdfTextPage, word: Word) -> bool:
     text = pdfium.FPDFText_GetTextObject(characters, word.index)
-    return bool(text) and (_is_undrawn(text) or min(_fill(text)[:3]) > 255 - _MIN_CONTRAST)
+    return bool(text) and _is_pale(text)
+
+
+def _is_pale(text: Any) -> bool:
+    return _is_undrawn(text) or min(_fill(text)[:3]) > 255 - _MIN_CONTRAST
 
 
 def _would_show(characters: pypdfium2.PdfTextPage, word: Word) -> bool:

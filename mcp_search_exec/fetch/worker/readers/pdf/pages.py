@@ -14,6 +14,7 @@ from mcp_search_exec.text import shorten
 from ..unseen import mark_hidden
 from .corrections import (
     letters_drawn_as_symbols,
+    may_have_symbols,
     misread_characters,
     overlapping_words,
     repeated_characters,
@@ -21,7 +22,7 @@ from .corrections import (
 from .drawing import Drawing
 from .fields import as_word, filled_in
 from .geometry import Word
-from .hidden import blank_words, reprinted_words, undrawn_words
+from .hidden import blank_words, faint_parts, reprinted_words, undrawn_words
 from .layout import Layout, find_layouts, write_page
 from .markup import links_and_comments, mark_struck, stamped_words, struck_by_annotations
 from .text import plain_text, units_of
@@ -80,6 +81,8 @@ def _read_page(pdf: pypdfium2.PdfDocument, number: int, lay_out: bool) -> PageTe
             if lay_out and 0 < characters.count_chars() <= _MAX_LAYOUT_CHARS:
                 frame = _read_words(read, page, characters, corrections)
                 read.tilt = (page.get_rotation() - 90 * frame.turns) % 360
+            elif may_have_symbols(characters, units):
+                corrections.update(letters_drawn_as_symbols(characters, Drawing.of(page, frame)))
             if _is_scattered(read.words):
                 read.words = []
             read.apart += links_and_comments(page, read.words, frame, units)
@@ -116,6 +119,12 @@ def _read_words(
     if symbols := letters_drawn_as_symbols(characters, drawing):
         corrections.update(symbols)
         words, frame = read_words(page, characters, corrections)
+    parts = list(faint_parts(characters, words, frame))
+    if parts := parts and list(blank_words(page, characters, parts, frame, drawing)):
+        corrections.update(dict.fromkeys(places(parts), ""))
+        starts = {word.index for word in words}  # The space before these must stay.
+        corrections.update({part.end - 1: " " for part in parts if part.index in starts})
+        words, frame = read_words(page, characters, corrections)
     hidden = blank_words(page, characters, words, frame, drawing)
     seen = [word for word in words if word not in hidden]
     reprinted = reprinted_words(page, drawing.covering(seen, characters), frame)
@@ -127,7 +136,8 @@ def _read_words(
             corrections.update(dict.fromkeys(repeated, ""))
             words, frame = read_words(page, characters, corrections)
     unseen = set(places(hidden))
-    hidden_text = _spelled([word for word in words if word.index in unseen])
+    parts += (word for word in words if word.index in unseen)
+    hidden_text = _spelled(sorted(parts, key=lambda word: word.index))
     words = [word for word in words if word.index not in unseen]
     for new, old in {new: old for old, each in reprinted.items() for new in each}.items():
         words = [word for word in words if not new.holds(word)]
