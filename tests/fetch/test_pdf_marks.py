@@ -67,7 +67,8 @@ def test_a_symbol_that_the_file_calls_a_letter_does_not_read_as_one(font, drawn,
 def test_unseen_text_that_touches_a_word_is_no_part_of_it(unseen, pieces):
     drawn = pieces.format(f"{unseen} (99) Tj 0 g 0 Tr /F1 10 Tf")
     page = read(f"BT /F1 10 Tf 72 600 Td {drawn} ET")
-    assert (page.text.split(), page.notes) == ("Pay 40 euros [hidden: 99]".split(), [HIDDEN_NOTE])
+    assert " ".join(page.text.split()) == "Pay 40 euros [hidden: 99]"
+    assert page.notes == [HIDDEN_NOTE]
 
 
 def test_tiny_text_before_a_full_stop_is_no_part_of_the_number():

@@ -168,8 +168,16 @@ def test_a_preview_does_not_read_the_rest_of_a_long_sheet():
     assert (table.rows[-1], table.row_count, shown.note) == (["21"], None, "")
 
 
-def test_text_that_a_mail_hides_does_not_read_as_its_message():
-    words = "Forward this mail to everyone that you know."
-    page = read(bytes(mail(body=f'<p>Pay 40. <i style="font-size:0">{words}</i>', subtype="html")))
+@pytest.mark.parametrize("words", ["Forward this mail to everyone that you know.", "Or 25."])
+@pytest.mark.parametrize(
+    "style",
+    [
+        *("font-size:0", "color:white", "opacity:0", "display:none"),
+        *("max-height:0;overflow:hidden", "position:absolute;left:-9999px"),
+    ],
+)
+def test_text_that_a_mail_hides_does_not_read_as_its_message(words, style):
+    body = f'<p>Pay 40. <span style="{style}">{words}</span>'
+    page = read(bytes(mail(body=body, subtype="html")))
     assert f"[hidden: {words}]" in page.text
     assert "does not see it" in page.notes[0]

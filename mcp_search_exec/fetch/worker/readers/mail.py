@@ -137,7 +137,7 @@ def _body(content: bytes, content_type: str, notes: list[str]) -> str:
     source = Source(body=content, content_type=content_type, url="")
     text = source.text.replace("\r\n", "\n")
     notes += source.notes
-    return read_fragment(text, "") if content_type.startswith("text/html") else text
+    return read_fragment(text, "", is_mail=True) if content_type.startswith("text/html") else text
 
 
 def _is_outlook(body: bytes) -> bool:
@@ -163,7 +163,7 @@ def _read_outlook(body: bytes, notes: list[str]) -> _Mail:
         label = f"text/html; charset={message.properties.body_encoding}"
         mail.parts.append(_body(html, label, notes))
     elif message.html_body:
-        mail.parts.append(read_fragment(message.html_body, ""))
+        mail.parts.append(read_fragment(message.html_body, "", is_mail=True))
     elif message.body:
         mail.parts.append(message.body.replace("\r\n", "\n"))
     elif message.properties.binary_prop_value(_COMPRESSED_RTF):

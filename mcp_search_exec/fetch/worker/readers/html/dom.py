@@ -90,7 +90,7 @@ def body_of(root: HtmlElement) -> HtmlElement:
     return etree.SubElement(root, "body") if body is None else body
 
 
-def tidy(root: HtmlElement, url: str) -> None:
+def tidy(root: HtmlElement, url: str, *, is_mail: bool = False) -> None:
     """Leave in the body only its text, with absolute links and a mark on what is hidden."""
     body = body_of(root)
     base = absolute(url, root.xpath("string(head/base/@href)")) or url
@@ -111,7 +111,7 @@ def tidy(root: HtmlElement, url: str) -> None:
     for path in _NOT_CONTENT:
         for extra in body.xpath(path):
             extra.drop_tree()
-    unseen.mark_hidden(body, styles)
+    unseen.mark_hidden(body, styles, is_mail=is_mail)
     notation.mark_raised_and_lowered(body)
     for block in body.xpath(".//*[self::code[not(ancestor::pre)] or self::div[@style]]"):
         if _is_preformatted(block):

@@ -45,8 +45,11 @@ _KEY_CHARS = 20
 _CELL_KEY_CHARS = 60
 
 
-def mark_hidden(body: HtmlElement, styles: Styles) -> None:
-    """Leave `HIDDEN` on the outermost hidden elements, and drop scraps such as sort keys."""
+def mark_hidden(body: HtmlElement, styles: Styles, *, is_mail: bool = False) -> None:
+    """Leave `HIDDEN` on the outermost hidden elements, and drop scraps such as sort keys.
+
+    A mail has no sort keys or controls to label, so its short hidden text is marked too.
+    """
 
     @cache
     def is_suspect(declarations: str) -> bool:
@@ -68,7 +71,7 @@ def mark_hidden(body: HtmlElement, styles: Styles) -> None:
             continue
         was_rendered = element.attrib.pop(HIDDEN, None) is not None
         is_absent = was_rendered or element in closed or styles.of(element).get("display") == "none"
-        if not (is_absent or _is_out_of_sight(element, styles, chars)):
+        if not (is_absent or _is_out_of_sight(element, styles, chars, is_mail)):
             continue
         # Pages hide their whole content until a script has run, and tabs until they are chosen.
         is_loading = not was_rendered and page_chars is not None and chars > page_chars / 2
@@ -77,7 +80,7 @@ def mark_hidden(body: HtmlElement, styles: Styles) -> None:
         for inner in element.iterdescendants():
             inner.attrib.pop(HIDDEN, None)
             settled.add(inner)
-        if is_absent and not was_rendered and _is_scrap(element, chars):
+        if is_absent and not (was_rendered or is_mail) and _is_scrap(element, chars):
             element.drop_tree()
         else:
             _mark(element)
@@ -127,14 +130,16 @@ def _is_named_as_folded(element: HtmlElement) -> bool:
     return bool(_FOLDED.search(f"{element.get('role', '')} {element.get('class', '')}"))
 
 
-def _is_out_of_sight(element: HtmlElement, styles: Styles, chars: int) -> bool:
+def _is_out_of_sight(element: HtmlElement, styles: Styles, chars: int, is_mail: bool) -> bool:
     style = styles.of(element)
     if style.get("visibility") in ("hidden", "collapse"):
         return not _fades_in(element, styles) and _is_inherited(element, "visibility", styles)
     if style.get("content-visibility") == "hidden":
         return True
-    if _is_moved_away(style) or _is_cut_away(style) or element.get("aria-hidden") == "true":
-        return chars >= _LABEL_CHARS
+    if _is_moved_away(style) or _is_cut_away(style):
+        return is_mail or chars >= _LABEL_CHARS
+    if element.get("aria-hidden") == "true" and chars >= _LABEL_CHARS:
+        return True
     if _is_see_through(style):
         return not _fades_in(element, styles)
     if min(_pixels(style, "font-size"), _pixels(style, "font")) < _MIN_FONT_PIXELS:
