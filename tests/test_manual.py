@@ -168,7 +168,8 @@ def test_links_lead_somewhere_and_variables_exist(name):
     path = PROJECT / name
     text = path.read_text(encoding="utf-8")
     assert set(re.findall(rf"{PREFIX}\w+", text)) <= KNOWN | {EXAMPLE_PROVIDERS_RATE}
-    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text):
+    prose = re.sub(r"`[^`\n]+`", "", text)
+    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
         target = (path.parent / file if file else path).read_text(encoding="utf-8")
         headings = re.findall(r"^#+ (.*)", target.lower(), re.MULTILINE)
         assert not anchor or anchor in [heading.replace(" ", "-") for heading in headings]
