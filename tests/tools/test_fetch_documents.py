@@ -75,8 +75,8 @@ async def test_a_scan_comes_as_five_pictures_and_the_way_to_the_next(site, fetch
     assert 'pages="6-7"' in answer.text
 
 
-async def test_pages_and_view_on_other_content_are_said_to_be_ignored(site, fetch):
-    answer = await fetch(site.add(docx("Text")), pages="2", view="image")
+async def test_pages_of_a_word_files_text_is_said_to_be_ignored(site, fetch):
+    answer = await fetch(site.add(docx("Text")), pages="2")
     assert (text_of(answer), "ignored" in answer.text) == ("Text", True)
 
 

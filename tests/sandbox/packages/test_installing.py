@@ -277,10 +277,10 @@ async def test_a_session_gets_its_packages_back_when_the_cache_has_lost_them(ser
 
 
 async def test_a_package_is_installed_again_after_the_whole_folder_is_deleted(server, index, cache):
-    index.add(module("mast"))
+    index.add(module("boom"))
     for _ in range(2):
-        answer = await server.python("!pip install mast\nimport mast; mast.VERSION")
-        assert answer.text == "result:\n'1.0'\n\nnotes:\nInstalled mast 1.0."
+        answer = await server.python("!pip install boom\nimport boom; boom.VERSION")
+        assert answer.text == "result:\n'1.0'\n\nnotes:\nInstalled boom 1.0."
         await until(lambda: not any(cache.glob("packages/staging-*")))
         shutil.rmtree(cache / "packages")
 
