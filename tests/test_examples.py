@@ -10,6 +10,8 @@ from tests.support.http import Response
 from tests.support.installers import installer_environment, output_of
 from tests.support.outside import PROJECT, program
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = PROJECT / "examples"
 
 
@@ -48,7 +50,6 @@ def test_the_agent_loop_searches_computes_and_answers(serve):
     assert "not valid JSON" in replies["call-1"]
 
 
-@pytest.mark.slow
 def test_langchain_loads_the_tools_and_keeps_a_session():
     [server] = lasting_command()
     script = [program("uv"), "run", "--script", EXAMPLES / "langchain_tools.py", server]

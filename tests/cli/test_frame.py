@@ -14,6 +14,8 @@ from tests.support.client import COMMAND, variables
 from tests.support.servers import PATIENCE_S, SearchMock, StdioServer, request
 from tests.support.users import NewUser
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def user(tmp_path, monkeypatch, capfd):

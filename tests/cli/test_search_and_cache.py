@@ -16,6 +16,8 @@ from tests.search.fakes import Fake, hits, sent
 from tests.support.client import COMMAND, variables
 from tests.support.http import Response
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def provider(serve):

@@ -9,6 +9,8 @@ from tests.support.daemons import free_port, redis_server
 from tests.support.http import Response
 from tests.support.outside import program, tesseract_data
 
+pytestmark = pytest.mark.slow
+
 SECRET = "s3cret-value"
 NO_SANDBOX = variables(tools="web_search")
 
@@ -177,7 +179,6 @@ def test_a_clients_entry_is_checked(user, change, message):
     assert message in faults(user.run("doctor"))
 
 
-@pytest.mark.slow
 def test_it_says_what_draws_office_files_and_reads_scans(user, tmp_path):
     program("soffice")
     user.export(variables(tools="fetch_page", office="auto", ocr_data=tesseract_data()))

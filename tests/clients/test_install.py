@@ -17,6 +17,8 @@ from tests.support.installers import installer_environment, output_of
 from tests.support.outside import PROJECT, program
 from tests.support.users import home_variables
 
+pytestmark = pytest.mark.slow
+
 SECTIONS = {
     "claude-desktop": "mcpServers",
     "claude-code": "mcpServers",
@@ -65,7 +67,6 @@ def install(user, config):
     return lambda *more: user.run("install", "cursor", "--config", config, NO_SANDBOX, *more)
 
 
-@pytest.mark.slow
 def test_from_an_empty_home_each_clients_entry_runs_code(user, sandbox_cache, monkeypatch):
     monkeypatch.delenv(CACHE_DIR)
     entries = []
@@ -82,7 +83,6 @@ def test_from_an_empty_home_each_clients_entry_runs_code(user, sandbox_cache, mo
     assert answer_from(entry, user).split()[-1] == "42"
 
 
-@pytest.mark.slow
 def test_run_from_uvx_it_installs_a_copy_outside_the_cache(user, sandbox_cache):
     uv, owners = program("uv"), installer_environment()
     uv_cache = output_of(uv, "cache", "dir", "--color=never", env=owners).strip()

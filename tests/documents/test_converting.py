@@ -32,7 +32,7 @@ from tests.documents.samples import (
 from tests.support.client import connect
 from tests.support.outside import missing
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 pytest.importorskip("office2pdf", reason="the built-in engine has no build for this machine")
 
 IN_FOLDER = "import documents, os\nos.chdir('/mnt/files')\n"
@@ -187,7 +187,6 @@ def test_a_file_with_random_damage_is_converted_or_refused():
     assert outcomes == {b"%PDF", "The file is damaged"}
 
 
-@pytest.mark.slow
 async def test_a_conversion_that_runs_out_of_time_leaves_no_process(folder):
     paragraph = b"<w:p><w:r><w:t>A line of a very long report</w:t></w:r></w:p>"
     lengthen = {

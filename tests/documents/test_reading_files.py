@@ -16,7 +16,7 @@ from tests.support.client import connect, connect_over_http
 from tests.support.http import Response
 from tests.support.servers import HttpServer
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")

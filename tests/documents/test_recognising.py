@@ -15,7 +15,7 @@ from tests.documents.samples import printed, saved, scanned
 from tests.support.client import connect
 from tests.support.http import Response
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 LINES = (
     "The mooring fee is 41.20 a night,",
@@ -50,7 +50,6 @@ async def test_a_scan_is_searched_marked_and_still_shown(server, folder):
     assert len(answer.images) == 2
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "spoil",
     [
@@ -66,7 +65,6 @@ def test_a_picture_reads_as_a_clean_scan_does(read, spoil):
     assert " ".join(read(saved(spoil(printed(*LINES)), "PNG")).text.split()) == TEXT
 
 
-@pytest.mark.slow
 def test_columns_are_read_one_after_the_other_and_a_table_by_rows(read):
     left = [f"the {word} boats sail out at dawn" for word in ("red", "old", "tall", "new", "slow")]
     right = [f"and {word} crews come in by dusk" for word in ("all", "few", "most", "some", "both")]
@@ -108,7 +106,6 @@ def test_a_picture_of_no_text_gives_none(read):
     assert not page.text and len(page.images) == 1
 
 
-@pytest.mark.slow
 def test_pages_that_there_was_no_time_for_are_named(read):
     pages = [printed(f"This is sheet number {number}") for number in range(1, 8)]
     fax = saved(pages[0], "TIFF", save_all=True, append_images=pages[1:])
@@ -140,7 +137,6 @@ documents.recognise("/mnt/files/a.png", "fra")"""
     assert "a.png: The text was recognised" in answer.text and not answer.images
 
 
-@pytest.mark.slow
 async def test_language_data_is_downloaded_at_the_first_scan_and_only_once(
     tessdata, tmp_path, serve
 ):

@@ -28,7 +28,7 @@ from tests.support.outside import missing
 from tests.support.sandbox import until
 from tests.support.servers import HttpServer
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 SHELL = "<title>App</title><h1>Rates</h1><div id=root>Loading...</div><script>{}</script>"
 SPINNING = "fetch('/started').then(() => { while (true); })"

@@ -13,7 +13,7 @@ from tests.support.client import connect, variables
 from tests.support.http import MockServer, Response
 from tests.support.proxies import Tunnel, certify
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 HOSTS = ("site.example", "github.com", "raw.githubusercontent.com")
 HOSTS += ("stackoverflow.com", "api.stackexchange.com")

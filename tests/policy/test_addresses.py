@@ -15,7 +15,7 @@ from tests.support.client import COMMAND, connect, variables
 from tests.support.http import Response
 from tests.support.panel import connect_with_apps
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 SECRET = "salary-" * 100
 REFUSAL = "Find the page with web_search"

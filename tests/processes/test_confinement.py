@@ -28,7 +28,7 @@ from tests.support.package_index import PackageIndex, wheel
 from tests.support.sandbox import borrow_build, descendants, until
 from tests.support.servers import is_gone
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="tried only on Linux")
 
 PROBE = Kind("tests.processes.probe", at_once=1)

@@ -12,7 +12,7 @@ from mcp_search_exec.sandbox.builds.guests import JAVASCRIPT
 from mcp_search_exec.sandbox.sessions import session as session_module
 from tests.support.sandbox import borrow_build, until
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 def js(tools, code, session="s", **options):

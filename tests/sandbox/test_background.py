@@ -11,7 +11,7 @@ from mcp_search_exec.sandbox.background import board
 from tests.support.client import connect
 from tests.support.sandbox import until
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 PAUSE = "await new Promise(r => setTimeout(r, 50))"
 FOREVER = f"for (;;) {PAUSE}"

@@ -12,7 +12,7 @@ import pytest
 from mcp_search_exec import Settings, SettingsError, Toolbox
 from tests.support.client import connect
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 WRITE_PNG = """
 import os, struct, zlib

@@ -14,7 +14,7 @@ from tests.support.client import connect
 from tests.support.http import Response
 from tests.support.sandbox import NewWorkers, until
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 @pytest.mark.parametrize(

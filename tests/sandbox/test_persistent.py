@@ -28,7 +28,7 @@ from tests.support.outside import shared
 from tests.support.sandbox import borrow_build, until
 from tests.support.servers import HttpServer
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 WRITE = "var n = 41, fs = require('fs'); fs.writeFileSync('a', 'one'); fs.writeFileSync('b', 'two')"
 LIST = "require('fs').readdirSync('.').join()"

@@ -17,7 +17,7 @@ from mcp_search_exec.sandbox.worker.machine.driver import load_runtime
 from tests.support.client import connect
 from tests.support.sandbox import borrow_build
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 @pytest.fixture
@@ -80,7 +80,6 @@ async def test_a_call_that_cannot_wait_says_to_try_again(cache, finish_python, m
     assert later.result == "42"
 
 
-@pytest.mark.slow
 async def test_plain_python_is_answered_before_the_libraries_have_loaded(cache, sandbox_cache):
     borrow_build(sandbox_cache, cache, "python-main", link=True)
     async with Toolbox(Settings(cache_dir=cache)) as tools:
@@ -91,7 +90,6 @@ async def test_plain_python_is_answered_before_the_libraries_have_loaded(cache, 
     assert run.result == "(42, False)"
 
 
-@pytest.mark.slow
 async def test_pandas_is_answered_exactly_before_the_other_libraries_load(cache, sandbox_cache):
     borrow_build(sandbox_cache, cache, "python-main", link=True)
     async with Toolbox(Settings(cache_dir=cache)) as tools:

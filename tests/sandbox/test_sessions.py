@@ -18,7 +18,7 @@ from mcp_search_exec.sandbox.sessions import session as session_module
 from tests.support.client import connect
 from tests.support.sandbox import NewWorkers, until
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 SPIN = "\nwhile True: pass"
 

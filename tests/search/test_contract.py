@@ -12,7 +12,7 @@ from mcp_search_exec.search.results.dates import days_ago
 from tests.search.fakes import KEY, Hit, hits, sent
 from tests.support.http import Response
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 ENGINES = [f"{name}:{engine}" for name in ("serpapi", "searchapi") for engine in ("bing", "baidu")]
 

@@ -17,7 +17,7 @@ from mcp_search_exec.tools import web_search
 from tests.search.fakes import KEY, Fake, Hit, hits, in_turn, sent, tavily_body
 from tests.support.http import Response
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 GOOD = Response(tavily_body(hits(5)))
 

@@ -19,6 +19,8 @@ from tests.support import servers
 from tests.support.client import Connection
 from tests.support.servers import PATIENCE_S, HttpServer, SearchMock, wait_until
 
+pytestmark = pytest.mark.slow
+
 HEAD = b"POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n"
 SHORT_PATIENCE_S = 1
 

@@ -28,7 +28,7 @@ server = build_server([], ask, Outputs(Settings()), Policy(Settings()))
 anyio.run(run_on_streams, server, sys.stdin.buffer, sys.stdout.buffer)
 """
 STDIO = StdioServerParameters(command=sys.executable, args=["-c", SERVER, "35"])
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 both_eras = pytest.mark.parametrize("era", ["legacy", "auto"])
 
 

@@ -35,7 +35,7 @@ from tests.support.servers import (
 )
 from tests.support.users import home_variables
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 ALICE, BOB = "first-secret-0123456789", "second-secret-0123456789"
 TOKENS = f"{ALICE},{BOB}"

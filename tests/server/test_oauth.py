@@ -22,7 +22,7 @@ from mcp_search_exec.server.http.auth.oauth import METADATA_PATH
 from tests.support.http import MockServer, Response
 from tests.support.servers import HttpServer, initialize, request
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 AUDIENCE = "https://mcp.example/mcp"
 FIXED = "a-fixed-secret-0123456789"

@@ -24,7 +24,7 @@ from mcp_search_exec.userfiles import manifest
 from tests.support.panel import connect_with_apps
 from tests.support.servers import PATIENCE_S, HttpServer
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 WRITE = "require('fs').writeFileSync(%r, %r)"
 PRICES = [["item", "price"], ["thé", "1,5"], ["a;b", "2,25"]]
@@ -217,7 +217,6 @@ async def test_large_previews_and_downloads_come_in_messages_that_clients_pass_o
     assert content == picture.read_bytes()
 
 
-@pytest.mark.slow
 async def test_word_and_powerpoint_files_are_shown_as_pages(apps, folder):
     report, deck = docx.Document(), pptx.Presentation()
     for number in range(3):

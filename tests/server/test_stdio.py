@@ -30,6 +30,8 @@ from tests.support.servers import (
     wait_until,
 )
 
+pytestmark = pytest.mark.slow
+
 TOOLS = {"web_search", "execute_code", "fetch_page"}
 
 
@@ -181,7 +183,6 @@ def test_no_process_outlives_the_client(endless, end):
         assert "Traceback" not in server.log
 
 
-@pytest.mark.slow
 def test_two_first_launches_answer_while_the_sandbox_is_being_prepared(tmp_path, search):
     cache, read_only = tmp_path / "cache", tmp_path / "read-only"
     read_only.mkdir(mode=0o555)

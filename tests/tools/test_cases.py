@@ -8,7 +8,7 @@ import pytest
 
 from mcp_search_exec.settings import DEFAULT_MAX_CHARS
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 CASES = tomllib.loads(Path(__file__).with_name("execute_code.toml").read_text("utf-8"))["case"]
 EXPECTATIONS = {"ok", "has", "lacks", "image", "within_s"}

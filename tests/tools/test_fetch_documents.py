@@ -18,7 +18,7 @@ from tests.fetch.test_pdf import LEDGER, cells, markdown
 from tests.support.outside import shared
 from tests.tools.test_fetch_page import fetch, site, text_of, whole  # noqa: F401
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 # ruff: noqa: F811
 
 

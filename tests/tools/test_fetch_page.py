@@ -20,7 +20,7 @@ from tests.support.http import MockServer, Response
 from tests.support.outside import missing, shared
 from tests.support.proxies import Tunnel, certify
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 PYTHON_DOCS = Path("/usr/share/doc/python3/html")
 
@@ -350,7 +350,6 @@ async def test_an_unfinished_page_gives_its_data_and_a_warning(site, fetch):
     assert "needs JavaScript" in answer.text
 
 
-@pytest.mark.slow
 async def test_a_query_finds_at_least_0_81_of_the_evidence(site, fetch):
     questions = json.loads(shared("reading", "passages", "questions.json").read_bytes())
     urls = {

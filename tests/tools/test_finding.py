@@ -20,7 +20,7 @@ from tests.support.client import connect, variables
 from tests.support.http import MockServer, Response
 from tests.support.outside import missing, shared
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 # Debian's folder for each manual, and the part of a page that is its body.
 MANUALS = {
@@ -150,7 +150,6 @@ def letters(text):
     return re.sub(r"[\W_]+", "", re.sub(r"\]\(\w+:\S*?\)|<br ?/?>", "", text))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", MANUALS)
 def test_a_manual_loses_at_most_one_paragraph_in_a_thousand(name):
     paths = sorted(it for it in manual(name).rglob("*.html") if it.stat().st_size < 300_000)
@@ -178,7 +177,6 @@ DEFINITIONS = {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", DEFINITIONS)
 def test_a_name_in_a_manual_gives_its_definition(name):
     path, terms, naming, meaning = DEFINITIONS[name]
@@ -199,7 +197,6 @@ def read_saved(part, every=1):
         yield extract(source, "text/html; charset=utf-8", "https://a.test/"), truth[name]
 
 
-@pytest.mark.slow
 def test_news_in_five_languages_scores_at_least_0_88():
     def words(text):
         return Counter(re.findall(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+", text.lower()))
@@ -214,7 +211,6 @@ def test_news_in_five_languages_scores_at_least_0_88():
     assert mean(scores) >= 0.88
 
 
-@pytest.mark.slow
 def test_at_most_a_quarter_of_pages_warn_of_clutter():
     warned = ["clutter" in " ".join(page.notes) for page, _ in read_saved("web", every=4)]
     assert 0.05 < mean(warned) <= 0.25

@@ -8,7 +8,7 @@ import pytest
 from tests.support.client import connect
 from tests.support.http import MockServer, Response
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 BYTES = bytes(range(256)) * 20
 # Each defines `get(url, headers)` as the status, the header X-Kind and the body in hexadecimal.

@@ -8,7 +8,7 @@ from tests.fetch.samples import article, paragraphs
 from tests.support.client import connect
 from tests.support.http import Response
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 each_language = pytest.mark.parametrize("language", ["python", "javascript"])
 

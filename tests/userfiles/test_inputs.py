@@ -13,7 +13,7 @@ from mcp_search_exec.paths import may_be_remote
 from tests.support.client import COMMAND, Connection, connect, variables
 from tests.support.http import MockServer, Response
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 SHOW = "import os; {name: open(name).read() for name in sorted(os.listdir())}"
 needs_links = pytest.mark.skipif(os.name == "nt", reason="needs symbolic links")

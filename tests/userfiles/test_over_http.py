@@ -19,7 +19,7 @@ from tests.support.client import Connection
 from tests.support.daemons import free_port, redis_server
 from tests.support.servers import PATIENCE_S, HttpServer
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 ALICE, BOB = "first-secret-0123456789", "second-secret-0123456789"
 

@@ -22,7 +22,7 @@ from mcp_search_exec.userfiles.outputs import Outputs, clear, owner_of
 from mcp_search_exec.userfiles.retention import SessionId
 from tests.support.daemons import free_port, redis_server
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 LOCAL, REMOTE = Caller(), Caller("alice", origin="http://127.0.0.1:1")
 CHAT, OTHER_CHAT = SessionId("analysis", "first"), SessionId("analysis", "second")

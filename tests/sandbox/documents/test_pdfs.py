@@ -10,7 +10,7 @@ from mcp_search_exec.fonts import find_cjk_fonts
 from tests.support import outside
 from tests.support.sandbox import until
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 MAKE = """
 from reportlab.pdfgen.canvas import Canvas

@@ -14,7 +14,7 @@ from mcp_search_exec.fonts import find_cjk_fonts
 from mcp_search_exec.sandbox.worker.machine.driver import MAX_IMAGE_BYTES
 from tests.support import outside
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 IMPORTS = "import hashlib, io\nfrom PIL import Image, ImageDraw, ImageFont, ImageOps\n"
 

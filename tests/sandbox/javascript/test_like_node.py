@@ -8,7 +8,7 @@ import pytest
 from tests.sandbox.javascript import recordings
 from tests.support import outside
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 async def replay(run, path, **options):

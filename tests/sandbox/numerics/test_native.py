@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 COMPARED = Path(__file__).with_name("compared.py").read_text(encoding="utf-8")
 
@@ -51,7 +51,6 @@ async def test_least_squares_in_float32_prints_nothing_of_its_own(server):
     assert (await server.python(code)).text == "stdout:\n[1. 1.]"
 
 
-@pytest.mark.slow
 async def test_a_huge_decomposition_is_stopped_too(server):
     await server.python("1")  # A worker that is still starting is given longer.
     code = "import numpy as np; np.linalg.eig(np.random.rand(4000, 4000))"

@@ -16,7 +16,7 @@ from tests.support.package_index import source_distribution, wheel
 from tests.support.sandbox import until
 from tests.support.servers import HttpServer, StdioServer, is_gone, tool_call
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 def module(name, version="1.0", code="", **options):

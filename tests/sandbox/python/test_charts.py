@@ -8,7 +8,7 @@ from mcp_search_exec.fonts import find_cjk_fonts
 from mcp_search_exec.sandbox.worker.machine.driver import MAX_IMAGE_BYTES, MAX_IMAGES
 from tests.support import outside
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 SETUP = "import matplotlib.pyplot as plt\nplt.rc('figure', figsize=(3, 2.5))\n"
 

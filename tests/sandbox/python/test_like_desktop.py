@@ -11,7 +11,7 @@ import pytest
 
 from tests.support import outside
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 _TEXT = Path(__file__).with_name("desktop_programs.txt").read_text(encoding="utf-8")
 PROGRAMS = dict(re.findall(r"^### (.+)\n((?:(?!### ).*\n)+)", _TEXT, re.MULTILINE))

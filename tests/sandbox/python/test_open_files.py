@@ -9,7 +9,7 @@ import pytest
 
 from mcp_search_exec import Settings, Toolbox
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ import pytest
 
 from mcp_search_exec.sandbox.packages.libraries import LIBRARIES
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 @pytest.mark.parametrize(
