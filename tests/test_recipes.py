@@ -17,7 +17,7 @@ from tests.documents.samples import printed, scanned
 from tests.support.client import connect
 from tests.support.outside import PROJECT, tesseract_data
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")

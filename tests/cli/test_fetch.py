@@ -2,8 +2,12 @@ import json
 import os
 import subprocess
 
+import pytest
+
 from tests.support.client import COMMAND, variables
 from tests.support.http import Response
+
+pytestmark = pytest.mark.slow
 
 
 def fetch(*arguments):

@@ -7,6 +7,8 @@ import pytest
 
 from tests.support.client import COMMAND
 
+pytestmark = pytest.mark.slow
+
 
 def run(*arguments, stdin=""):
     done = subprocess.run(

@@ -13,7 +13,7 @@ from mcp_search_exec.replicas import cache
 from tests.support.client import COMMAND, variables
 from tests.support.http import Response
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 FOUND = {"results": [{"title": "Found", "url": "https://example.org/", "content": "x" * 200}]}
 

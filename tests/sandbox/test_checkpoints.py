@@ -12,6 +12,8 @@ from mcp_search_exec.sandbox.protocol.messages import Build, Turn
 from mcp_search_exec.sandbox.worker.machine.checkpoints import Checkpoint
 from mcp_search_exec.sandbox.worker.machine.snapshots import load_snapshot
 
+pytestmark = pytest.mark.slow
+
 MB = 1 << 20
 both_paths = pytest.mark.parametrize("mapped", [True, False], ids=["mapped", "copied"])
 

@@ -7,7 +7,7 @@ from tests.search.fakes import Hit, hits
 from tests.support.client import connect
 from tests.support.http import Response
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 KEYLESS = ("tavily", "keenable", "parallel", "firecrawl")
 FACT = "The default timeout of the pool is 30 seconds."

@@ -22,6 +22,8 @@ from tests.support.servers import (
     tool_call,
 )
 
+pytestmark = pytest.mark.slow
+
 JSON, EVENTS = "application/json", "text/event-stream"
 WITH_BATCHES = "2025-03-26"
 BATCH = [tool_call(1, "web_search", query="q"), notification("initialized"), request(2, "ping"), 7]

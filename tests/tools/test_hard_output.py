@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.client import connect
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 async def test_what_was_printed_comes_before_the_traceback(server):

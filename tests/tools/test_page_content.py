@@ -8,7 +8,7 @@ from tests.support.client import connect
 from tests.support.http import Response
 from tests.support.small_web import SmallWeb
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 @pytest.fixture

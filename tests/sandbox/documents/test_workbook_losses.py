@@ -5,7 +5,7 @@ import zipfile
 import openpyxl
 import pytest
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 THEIRS = """
 import openpyxl, xlsxwriter
