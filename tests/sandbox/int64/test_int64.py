@@ -45,7 +45,8 @@ async def outcome(server, snippet):
 
 
 @pytest.mark.parametrize(
-    "name", ["numpy", "libraries", "everyday", "programs", "overflow", "language", "indices"]
+    "name",
+    ["numpy", "libraries", "everyday", "programs", "overflow", "language", "indices", "frames"],
 )
 async def test_snippets_give_what_they_give_on_a_desktop(server, name):
     expected = recorded(name)

@@ -35,4 +35,5 @@ def _patch_generator(module: ModuleType) -> None:
     import_module(".sampling", __name__).patch_generator(module.Generator)
 
 
-import_module(".libraries", __name__)  # It registers its patches.
+for _part in ".frames", ".libraries", ".storage":
+    import_module(_part, __name__)  # It registers its patches.

@@ -49,7 +49,7 @@ def with_long_as_default(function: Callable[..., Any]) -> Callable[..., Any]:
     return wrapper
 
 
-def _is_index(value: object) -> bool:
+def is_index(value: object) -> bool:
     """Of an array, a scalar or a Series."""
     return getattr(getattr(value, "dtype", None), "type", None) is LONG
 
@@ -60,7 +60,7 @@ def widen(value: Any) -> Any:
         return _ZERO + value  # several times as quick as np.int64(value)
     if type(value) is tuple:
         return tuple(map(widen, value))
-    return value.astype(np.int64) if _is_index(value) else value
+    return value.astype(np.int64) if is_index(value) else value
 
 
 def for_caller(value: Any) -> Any:
@@ -81,7 +81,7 @@ def _call_in_64_bits(
     asks_for_indices = options.get("dtype") is LONG
     if (
         not isinstance(error, OverflowError)
-        or not (asks_for_indices or any(map(_is_index, operands)))
+        or not (asks_for_indices or any(map(is_index, operands)))
         # Part of the output may have been written, and it may be an operand too.
         or (ufunc in _CHECKED_AS_THEY_GO and has_output)
     ):
