@@ -172,7 +172,8 @@ def test_links_lead_somewhere_and_variables_exist(name):
     for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
         target = (path.parent / file if file else path).read_text(encoding="utf-8")
         headings = re.findall(r"^#+ (.*)", target.lower(), re.MULTILINE)
-        assert not anchor or anchor in [heading.replace(" ", "-") for heading in headings]
+        anchors = [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+        assert not anchor or anchor in anchors
 
 
 def readme_blocks(kind):
