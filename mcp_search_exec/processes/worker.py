@@ -41,6 +41,8 @@ _PASSED_VARIABLES = (
     "LANG",
     "LC_ALL",
 )
+# Time zones come from the tzdata package. Conda and macOS keep theirs where no worker may read.
+_SET_VARIABLES = {"PYTHONTZPATH": ""}
 _LAUNCH = (
     f"import sys; sys.path[:] = sys.argv[3:]; from {__package__}.launch import launch; "
     "launch(*sys.argv[1:3])"
@@ -80,12 +82,13 @@ class Worker:
     async def start(cls, module: str, rights: Rights | None) -> Worker:
         """Run `main()` of the named module in a new process that finds what this one finds."""
         arguments = [module, json.dumps(rights), *(str(Path(at).absolute()) for at in sys.path)]
+        passed = {name: os.environ[name] for name in _PASSED_VARIABLES if name in os.environ}
         # Shielded, since a cancellation in the middle would leave a process with no owner.
         with anyio.CancelScope(shield=True):
             process = await anyio.open_process(
                 [sys.executable, "-X", "utf8", "-P", "-c", _LAUNCH, *arguments],
                 stderr=None,
-                env={name: os.environ[name] for name in _PASSED_VARIABLES if name in os.environ},
+                env=passed | _SET_VARIABLES,
                 creationflags=CREATION_FLAGS,
             )
         return cls(process)
