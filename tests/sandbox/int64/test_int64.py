@@ -9,7 +9,7 @@ import pytest
 from tests.sandbox.int64.record import PRELUDE, SNIPPETS, read_snippets
 from tests.support.outside import shared
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 DIFFERENCES = tomllib.loads((SNIPPETS / "differences.toml").read_text(encoding="utf-8"))
 SECTION = re.compile(r"\n\n(result|stdout|stderr|notes):\n")
@@ -53,7 +53,6 @@ async def test_snippets_give_what_they_give_on_a_desktop(server, name):
     assert {snippet: await outcome(server, snippet) for snippet in expected} == expected
 
 
-@pytest.mark.slow
 async def test_no_library_call_fails_over_an_integer_type(server):
     snippets = read_snippets(shared("prototypes", "library_calls.txt"))
     assert [await outcome(server, snippet) for snippet in snippets] == ["{}"] * 4
