@@ -14,14 +14,17 @@ for n in range(1, rows + 1):
     book.active.append([f"key {{n}}", n, f"={formula}"])
 book.save("a.{suffix}")
 print("saved")"""
-_PLAIN = "B{n}*2+B{n}/3"
-_LOOKUP = "VLOOKUP(A{n * 7919 % rows + 1},$A$1:$B${rows},2,FALSE)"
+_FORMULAS = {
+    "plain formulas": "B{n}*2+B{n}/3",
+    "exact lookups": "VLOOKUP(A{n * 7919 % rows + 1},$A$1:$B${rows},2,FALSE)",
+    "lookups of calculated keys": "VLOOKUP(TRIM(A{n * 7919 % rows + 1}),$A$1:$B${rows},2,FALSE)",
+}
 
 
 def workbooks(bench: Bench) -> None:
     table("A saved workbook", "The call", "Without values", "Added")
     with bench.ours() as ours:
-        for kind, formula in ("plain formulas", _PLAIN), ("exact lookups", _LOOKUP):
+        for kind, formula in _FORMULAS.items():
             for rows in 200, 2_000, 20_000:
                 code = partial(_SAVE.format, rows=rows, formula=formula)
                 finished, bare = sample(

@@ -25,7 +25,7 @@ def machine(tmp_path):
     machine = Machine.__new__(Machine)
     machine.attached, machine.attached_bytes, machine.ask_web = [], 0, None
     machine.ask_installer = machine.ask_documents = machine.ask_engines = None
-    machine.saved_formulas = set(), set()
+    machine.saved_formulas = [set(), set(), set()]
     machine.deadline = float("inf")
     machine.files = Tree({})
     machine.descriptors = Descriptors(machine.files)

@@ -105,7 +105,7 @@ class _Worker:
         self._watcher.begin(machine, job.timeout_s)
         machine.ask_web = partial(self._ask_web, machine, program.why_no_web)
         machine.ask_documents = partial(self._ask_documents, machine)
-        machine.ask_engines, machine.saved_formulas = self._ask_engines, (set(), set())
+        machine.ask_engines, machine.saved_formulas = self._ask_engines, [set(), set(), set()]
         machine.ask_installer = partial(self._ask_installer, machine)
         finished, timed_out, memory_before = False, False, machine.memory_bytes
         try:

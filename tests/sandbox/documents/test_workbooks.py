@@ -12,6 +12,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 from openpyxl.chart import BarChart, Reference
+from openpyxl.utils import get_column_letter
 from openpyxl.workbook.defined_name import DefinedName
 from openpyxl.worksheet.table import Table
 
@@ -21,7 +22,7 @@ from mcp_search_exec.sandbox.worker.workbooks import calculation, lookups
 from mcp_search_exec.sandbox.worker.workbooks.engines.main import answer
 from mcp_search_exec.sandbox.worker.workbooks.finishing import Origins, finish
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 TABLE = [
     [1, "apple", dt.date(2026, 1, 31), -100],
@@ -118,6 +119,13 @@ async def test_a_stored_value_is_libreoffices(calculated):
         (["=RANDBETWEEN(3,4)", "=RAND()"], "=AND(OR(F10=3,F10=4),F11<1)", True),
         (["2026-02-03"], "=DATEVALUE(F10)", 46056),
         (["3/2/2026"], "=DATEVALUE(F10)", None),
+        (["31/12/2026"], "=IFERROR(DATEVALUE(F10),0)", None),
+        ([], '=COUNTIF(C1:C5,"<3/2/2026")', None),
+        ([], "=INT(INT(4.35*100)/100*100)", 435),
+        ([], '=IFERROR(VLOOKUP(H1,A1:B9,2,0),"none")', "none"),
+        (["=H1"], "=VLOOKUP(F10,A1:B9,2,FALSE)", "#N/A"),
+        (["=H1"], '=_xlfn.XLOOKUP(F10,A1:A9,B1:B9,"none")', "none"),
+        ([], '=IFERROR(MATCH(H1,B1:B9,0),"none")', "none"),
         ([], '=LEN("a"&CHAR(1))', 2),
         ([], '=SUM(INDIRECT("A1:A"&A2))', 3),
     ],
@@ -301,28 +309,56 @@ async def test_a_value_that_one_engine_gives_is_withheld_or_called_unchecked(
     assert (column(result), "unchecked" in remarks) == ([5], True)
 
 
-async def test_shortening_a_lookup_never_changes_its_value(calculated, monkeypatch):
+@pytest.mark.parametrize(
+    "keys",
+    [
+        [1, 2.5, "1", "a", "A", "a ", "é", "e", "a*", "ab", True, None, *range(3, 60)],
+        ["007", "7", "a", "A", "a ", ">a", "a*", *(f"k{number}" for number in range(60))],
+        range(100),
+    ],
+    ids=["mixed", "text", "sorted"],
+)
+async def test_shortening_a_search_never_changes_its_value(calculated, monkeypatch, keys):
     draw, book = random.Random(1), openpyxl.Workbook()
-    keys = [1, 2.5, "1", "a", "A", "a ", "é", "e", "a*", "ab", True, None, *range(3, 60)]
-    for row in range(1, 151):
-        book.active.append([draw.choice(keys), row, draw.choice([*keys, "absent"])])
-        book.active.cell(row + 9, 6).value = draw.choice(
+    table = draw.choices(keys, k=300)
+    for row, key in enumerate(sorted(table) if keys == range(100) else table, 1):
+        book.active.append([key, row, draw.choice([*keys, "absent", 7.5, -1]), f"=A{row}"])
+    book.defined_names["Prices"] = DefinedName("Prices", attr_text="Sheet!$A$1:$B$300")
+    for row in range(10, 310):
+        key = draw.choice([f"C{row}", f"A{row}", f"D{row}", f'C{row}&""', f"IF(TRUE,C{row})"])
+        book.active.cell(row, 6).value = draw.choice(
             [
-                f"=VLOOKUP(C{row},$A$1:$B$150,2,FALSE)",
-                f"=INDEX(B:B,MATCH(C{row},Sheet!A:A,0))",
-                f'=XLOOKUP(C{row},A2:A150,B1:B149,"none")',
+                f"=VLOOKUP({key},$A$1:$B$300,2,FALSE)",
+                f"=VLOOKUP({key},Prices,2)",
+                f"=INDEX(B:B,MATCH({key},Sheet!D:D,0))",
+                f"=MATCH({key},A1:A300)",
+                f'=XLOOKUP({key},A2:A300,B1:B299,"none")',
+                f"=SUMIF(A:A,{key},B:B)",
+                f'=COUNTIFS(D1:D300,{key},B1:B300,">40")',
+                f'=SUMIFS(B1:B300,A1:A300,{key},B1:B300,">40")',
             ]
         )
-        book.active._current_row = row
     shortened = column(calculated(data := saved(book))[0])
     monkeypatch.setattr(lookups, "_FEWEST_ROWS", 10**7)
-    pairs = [
-        pair
-        for pair in zip(shortened, column(calculated(data)[0]), strict=True)
-        if None not in pair
-    ]
-    assert len(pairs) > 135
-    assert [ours for ours, _ in pairs] == [whole for _, whole in pairs]
+    pairs = zip(shortened, column(calculated(data)[0]), strict=True)
+    both = [pair for pair in pairs if None not in pair]
+    assert len(both) > 240
+    assert [(ours, whole) for ours, whole in both if ours != whole] == []
+
+
+@pytest.mark.parametrize("depth", [2, 9])
+async def test_a_lookups_key_may_come_from_other_lookups(calculated, depth):
+    book = openpyxl.Workbook()
+    for row in range(1, 121):
+        keys = (f"{get_column_letter(at)}{row}" for at in range(2, 2 + depth))
+        book.active.append([row, row % 120 + 1, *(f"=VLOOKUP({it},A:B,2,0)" for it in keys)])
+    sheet = openpyxl.load_workbook(io.BytesIO(calculated(saved(book))[0]), data_only=True).active
+    assert [row[-1] for row in sheet.values] == [(row + depth) % 120 + 1 for row in range(1, 121)]
+
+
+async def test_a_formula_that_a_checker_cannot_load_costs_only_its_own_cell(calculated):
+    formulas = ["=LARGE(A1,A2,A3,1)", "=ROUND(XNPV(1E-9,D1:D5,C1:C5),2)"]  # Only IronCalc has XNPV.
+    assert column(calculated(workbook(formulas))[0]) == [None, 40]
 
 
 async def test_a_chart_gets_its_cells_values(calculated):

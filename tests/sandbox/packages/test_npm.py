@@ -5,7 +5,9 @@ import json
 import tarfile
 import tomllib
 
+import openpyxl
 import pytest
+import xlsxwriter
 
 from mcp_search_exec import Settings, Toolbox
 from mcp_search_exec.sandbox.packages import npm
@@ -135,3 +137,46 @@ async def test_a_real_package_does_its_job(name):
         execution = await tools.execute(TRIALS[name], language="javascript", timeout_s=45)
     assert execution.error is None
     assert f"Installed {name} " in " ".join(execution.notes)
+
+
+EXCELJS = """
+const { Workbook } = require("exceljs"), book = new Workbook();
+await book.xlsx.readFile("/mnt/files/theirs.xlsx");
+const sheet = book.worksheets[0];
+sheet.getCell("A1").value = 5;
+sheet.getCell("E1").value = { formula: "=IFS(A1=5,7)", result: 0 };
+await book.xlsx.writeFile("/mnt/files/copy.xlsx"); await book.xlsx.writeFile("a.xlsx")"""
+SHEETJS = """
+import * as XLSX from "xlsx";
+const book = XLSX.readFile("/mnt/files/theirs.xlsx"), sheet = book.Sheets.Sheet1;
+Object.assign(sheet, { A1: { t: "n", v: 5 }, E1: { t: "n", f: "IFS(A1=5,7)", v: 0 } });
+XLSX.writeFile(book, "/mnt/files/copy.xlsx"); XLSX.writeFile(book, "a.xlsx")"""
+
+
+@pytest.mark.parametrize("code", [EXCELJS, SHEETJS], ids=["exceljs", "xlsx"])
+async def test_a_workbook_that_javascript_edits_is_repaired_and_keeps_no_old_value(code, tmp_path):
+    outside.program("npm")
+    (folder := tmp_path / "files").mkdir()
+    theirs = ["=_xlfn.IFS(A1>0,A1*2)", "=NONESUCH(A1)", "=MAX(A1:A2*2)"]
+    with xlsxwriter.Workbook(folder / "theirs.xlsx") as book:
+        (sheet := book.add_worksheet()).write_row("A1", [1, 0, 0, 0, 0])
+        for column, formula in enumerate(theirs, 1):
+            sheet.write_formula(0, column, formula, None, 2)
+    settings = Settings(
+        tools="execute_code",
+        env=installer_environment(),
+        writable_mounts=str(folder),
+        output_dir=tmp_path / "out",
+    )
+    async with Toolbox(settings) as tools:
+        execution = await tools.execute(code, language="javascript", timeout_s=45)
+    assert execution.error is None
+
+    def cells(path, **options):
+        return list(next(openpyxl.load_workbook(path, **options).active.values))
+
+    [result] = (tmp_path / "out").rglob("a.xlsx")
+    assert cells(result) == [5, *theirs, "=_xlfn.IFS(A1=5,7)"]
+    assert cells(result, data_only=True) == [5, 10, None, 10, 7]
+    assert cells(folder / "copy.xlsx", data_only=True) == [5, 2, 2, 2, 0]
+    assert "never rewritten" in " ".join(execution.notes)

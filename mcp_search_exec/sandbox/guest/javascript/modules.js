@@ -48,7 +48,11 @@ const ADVICE = [
     /^(https?|http2|net|tls|dns|dgram|axios|node-fetch|undici|got|request|puppeteer)$/,
     "There are no sockets; use `fetch`, or read pages with `await web.fetch(url)`.",
   ],
-  [/^(child_process|worker_threads|cluster)$/, "There are no other processes or threads."],
+  [
+    /^child_process$/,
+    "There are no other processes. For PDFs and pictures, `await documents.convert(source, target)`.",
+  ],
+  [/^(worker_threads|cluster)$/, "There are no other processes or threads."],
   [/^(test|jest|mocha|chai|vitest)$/, "Call your tests directly, and check with `assert`."],
 ];
 const LISTING =
@@ -90,7 +94,8 @@ function loadFrom(importer, given, way) {
   const folder = known?.folder ?? importer;
   const file = find(folder, name, ["node", way]);
   try {
-    return loadFile(replaced.get(file) ?? file);
+    const exports = loadFile(replaced.get(file) ?? file);
+    return known ? adapt(name, exports) : exports;
   } catch (error) {
     // A package's build for browsers does without the modules of Node that are missing here.
     const other =

@@ -88,7 +88,7 @@ class Machine(Instance):
         self.ask_web: Callable[[WebRequests], WebRequests] | None = None
         self.ask_documents: AskDocuments | None = None
         self.ask_engines: Callable[[bytes, float], bytes] | None = None  # see `workbooks/engines`
-        self.saved_formulas: tuple[set[str], set[str]] = set(), set()  # see `workbook_saved`
+        self.saved_formulas: list[set[str]] = [set(), set(), set()]  # see `workbook_saved`
         self.ask_installer: Callable[[list[str], dict[str, str]], object] | None = None
 
     def call(self, name: str, *arguments: float) -> Any:

@@ -8,7 +8,9 @@ from __future__ import annotations
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from importlib.util import find_spec
@@ -18,17 +20,25 @@ from ..refusal import RefusalError
 from .dependants import Dependants, Read, questions, reads, with_names
 from .engine_input import engine_input
 from .engines.requests import Ask, pack, unpack
-from .formulas import LAST_COLUMN, LAST_ROW, Area
+from .formulas import LAST_COLUMN, LAST_ROW, Area, calls
+from .lookups import Lookups, Question
 from .plain_copy import Plain, plain_copy
 from .repair import Repaired
 from .workbook import Error, Place, Value, Workbook, is_true
 
 CHECKERS = ("betteroffice_xlsx", "ironcalc")
 _DISAGREEMENT = "no two of the formula engines agree on its value"
+_TOO_LARGE = "its array is too large to be stored"
 _CIRCULAR = "it is part of a circular reference, or depends on one"
 _LONG_NUMBER = re.compile(r"(?=[\d.]{17})\d+\.\d+")
 _SUBTOTAL = re.compile("SUBTOTAL|AGGREGATE", re.IGNORECASE)
+_MOST_ROUNDS = 6  # for lookups whose keys come from other lookups
+_MOST_GROUPS = 40
 _ROUNDING, _REMAINDER = 1e-9, 1e-11  # relative, and what a sum that cancels may leave
+
+# What a formula must give, cell by cell. None is a cell that an array must not reach.
+Claim = dict[Place, Value | None]
+Claims = dict[Place, Claim]
 
 
 @dataclass
@@ -66,8 +76,7 @@ class Calculation:
         self._constants, self._formulas = engine_input(book, repaired, now)
         self._named = {*book.tables, *(name for _, name in book.names)}
         self._doubts = dict(repaired.flaws)
-        # What each formula must give, cell by cell. None is a cell that an array must not reach.
-        self._claims: dict[Place, dict[Place, Value | None]] = {}
+        self._claims: Claims = {}
         self._confirmed: dict[Place, Value] = {}
         self._texts: dict[Place, list[str | None]] = {}  # in which its references are found
 
@@ -79,11 +88,9 @@ class Calculation:
             unconfirmed = self._check_fixed_point(checkers, unconfirmed)
         results = self._withhold(unconfirmed if checkers else {})
         results.is_checked = bool(checkers)
-        for place, claim in self._claims.items():
-            if array := self._formulas[place].array:
-                results.arrays[place] = array
-            if place not in results.doubts and place not in results.dependants:
-                results.values.update((at, it) for at, it in claim.items() if it is not None)
+        results.arrays = {place: it.array for place, it in self._formulas.items() if it.array}
+        withheld = results.doubts.keys() | results.dependants
+        results.values = self._claimed(sorted(self._claims.keys() - withheld))
         return results
 
     def _request(self, cells: Mapping[Place, Value | Plain], /, **request: object) -> Any:
@@ -91,8 +98,8 @@ class Calculation:
         return unpack(self._ask(pack(request, copy), self._book.deadline))[0]
 
     def _calculate(self) -> None:
-        book, formulas = self._book, self._formulas
-        for place, formula in book.in_time(formulas.items()):
+        book, whole = self._book, self._formulas
+        for place, formula in book.in_time(whole.items()):
             self._texts[place] = [*with_names(book, self._names, place, formula.text).values()]
         asked = [
             (place, question)
@@ -100,6 +107,25 @@ class Calculation:
             for text in texts
             for question in questions(text or "")
         ]
+        lookups = Lookups(book, self._names, self._constants, whole)
+        for _ in range(_MOST_ROUNDS):
+            self._formulas = whole | lookups.shortened()
+            answers = self._claim([*asked, *lookups.questions])
+            if lookups.holds(self._claimed(self._claims), answers):
+                break
+        else:
+            self._formulas = whole
+            answers = self._claim(asked)
+        for place, question in asked:
+            self._follow(place, answers[place, question])
+        for place, claim in self._claims.items():
+            if claim[place] is None:
+                reason = _TOO_LARGE if self._formulas[place].spills else _DISAGREEMENT
+                self._doubts.setdefault(place, reason)
+
+    def _claim(self, asked: list[Question]) -> dict[Question, Value | None]:
+        """Have Formulon calculate everything, and answer the questions."""
+        formulas = self._formulas
         filled = {
             place: [(place[0], *cell) for cell in formula.array.cells()]
             if formula.array
@@ -115,20 +141,21 @@ class Calculation:
         self._claims = {place: {at: values[at] for at in group} for place, group in filled.items()}
         for place, rows in zip(spills, found["spills"], strict=True):
             if rows is None:
-                self._doubts[place] = "its array is too large to be stored"
+                self._claims[place] = {place: None}
             else:
                 self._take_spill(place, list(map(_values, rows)) or [[values[place]]])
-        for (place, _), answer in zip(asked, found["answers"], strict=True):
-            self._follow(place, answer)
-        for place, claim in self._claims.items():
-            if claim[place] is None:
-                self._doubts.setdefault(place, _DISAGREEMENT)
+        return dict(zip(asked, _values(found["answers"]), strict=True))
+
+    def _claimed(self, places: Iterable[Place]) -> dict[Place, Value]:
+        """The values of these formulas, and of their arrays' cells."""
+        claims = (self._claims[place].items() for place in places)
+        return {at: value for claim in claims for at, value in claim if value is not None}
 
     def _take_spill(self, place: Place, rows: list[list[Value | None]]) -> None:
         sheet, top, left = place
         area = Area(top, left, top + len(rows) - 1, left + len(rows[0]) - 1)
         self._formulas[place] = self._formulas[place]._replace(array=area)
-        claim: dict[Place, Value | None] = {
+        claim: Claim = {
             (sheet, row, column): 0.0 if (it := rows[row - top][column - left]) is None else it
             for row, column in area.cells()
         }
@@ -154,9 +181,7 @@ class Calculation:
 
     def _check(self, checkers: Sequence[str], places: Iterable[Place]) -> dict[Place, str]:
         """Those that no checker confirms, each with the reason."""
-        spilled = {
-            at for claim in self._claims.values() for at, it in claim.items() if it is not None
-        }
+        spilled = self._claimed(self._claims)
         claims = {
             place: {
                 at: it
@@ -186,29 +211,46 @@ class Calculation:
         return self._confirm(checkers, cells, claims)
 
     def _confirm(
-        self,
-        checkers: Sequence[str],
-        cells: Mapping[Place, Value | Plain],
-        claims: dict[Place, dict[Place, Value | None]],
+        self, checkers: Sequence[str], cells: Mapping[Place, Value | Plain], claims: Claims
     ) -> dict[Place, str]:
         reasons = dict.fromkeys(claims, _DISAGREEMENT)
         # The first gets a second turn, from values that may differ from its own in the last digit.
         for checker in *checkers, *checkers[:1]:
-            if not (asked := [cell for place in reasons for cell in claims[place]]):
+            if not reasons:
                 break
+            cells = {**cells, **self._confirmed}
             try:
-                found = self._request({**cells, **self._confirmed}, engine=checker, cells=asked)
+                values = self._opinion(checker, cells, {place: claims[place] for place in reasons})
             except RefusalError as failure:
                 reasons = dict.fromkeys(reasons, f"no second engine confirmed it, as {failure}")
                 continue
-            values = dict(zip(asked, _values(found), strict=True))
             for place in list(reasons):
-                if all(_agree(value, values[cell]) for cell, value in claims[place].items()):
+                if all(_agree(it, values.get(cell)) for cell, it in claims[place].items()):
                     del reasons[place]
                     self._settle(place)
                 elif values.get(place) == Error("#CIRC!"):
                     reasons[place] = _CIRCULAR
         return reasons
+
+    def _opinion(self, checker: str, cells: Mapping[Place, Value | Plain], claims: Claims) -> Claim:
+        """One odd formula can make a checker fail. It then gets each set of functions alone."""
+
+        def ask(given: Mapping[Place, Value | Plain], places: Iterable[Place]) -> Claim:
+            asked = [cell for place in places for cell in claims[place]]
+            found = self._request(given, engine=checker, cells=asked)
+            return dict(zip(asked, _values(found), strict=True))
+
+        with suppress(RefusalError):
+            return ask(cells, claims)
+        groups: dict[frozenset[str], list[Place]] = defaultdict(list)
+        for place in claims:
+            groups[frozenset(it.name for it in calls(self._formulas[place].text))].append(place)
+        values: Claim = {}
+        for group in self._book.in_time(list(groups.values())[:_MOST_GROUPS]):
+            others = self._claimed(self._claims.keys() - set(group))
+            with suppress(RefusalError):
+                values |= ask(others | {place: self._formulas[place] for place in group}, group)
+        return values
 
     def _settle(self, place: Place) -> None:
         """Later checkers get the value for the formula, unless a subtotal can tell them apart."""

@@ -9,19 +9,21 @@ from functools import partial
 
 from .dependants import references
 from .formulas import Call, calls, replace_calls, tokens
-from .lookups import Lookups
 from .plain_copy import Plain
 from .repair import Repaired
 from .workbook import Place, Value, Workbook
 
 _UNSETTLED = re.compile(
-    r"(NOW|TODAY|RAND|RANDBETWEEN|INT|SUBTOTAL|FORMULATEXT|ISFORMULA)\(", re.IGNORECASE
+    r"(NOW|TODAY|RAND|RANDBETWEEN|INT|SUBTOTAL|FORMULATEXT|ISFORMULA)\(",
+    re.IGNORECASE,
 )
 _TAKES_DATES = re.compile(
     r"((DATE)?VALUE|DATEDIF|EDATE|(EO)?MONTH|(WEEK|WORK)?DAY|(NETWORK)?DAYS|WEEKNUM|TEXT)\(",
     re.IGNORECASE,
 )
-_DAY_AND_MONTH = re.compile(r" *(0?[1-9]|1[0-2])[-/.](0?[1-9]|1[0-2])[-/.]\d")
+_DAY_AND_MONTH = re.compile(r" *(\d\d?)[-/.](0?[1-9]|1[0-2])[-/.]\d")
+_COMPARISON = re.compile(r'"[<>]=?([^"]*)"')  # as a criterion of SUMIF has it
+_LONGEST_REPEATED = 2000  # An argument that is written twice doubles with each level.
 _AMBIGUOUS = "it reads text as a date whose day and month depend on the region's settings"
 
 
@@ -34,22 +36,18 @@ def engine_input(
     for (sheet, _, _), array in arrays.items():
         calculated.update((sheet, *cell) for cell in book.in_time(array.cells()))
     constants = {place: value for place, value in book.values.items() if place not in calculated}
-    lookups, formulas = Lookups(book, constants, calculated), {}
-
-    def clock(call: Call) -> str | None:
-        return {"NOW": repr(book.serial(now)), "TODAY": str(int(book.serial(now)))}.get(call.name)
-
+    formulas = {}
     for key, text in repaired.names.items():
-        repaired.names[key] = replace_calls(text, clock)
+        repaired.names[key] = replace_calls(text, partial(_clock, book.serial(now)))
     for place, formula in book.in_time(repaired.formulas.items()):
         if _reads_ambiguous_date(book, place[0], formula.text, constants):
             repaired.flaws.setdefault(place, _AMBIGUOUS)
         if place in repaired.flaws:
             formula = Plain("NA()", formula.array)
         elif _UNSETTLED.search(formula.text):
-            text = replace_calls(formula.text, clock)
-            formula = formula._replace(text=replace_calls(text, partial(_settle, book, place)))
-        formulas[place] = lookups.shortened(place[0], formula)
+            settle = partial(_settle, book, book.serial(now), place)
+            formula = formula._replace(text=replace_calls(formula.text, settle))
+        formulas[place] = formula
     return constants, formulas
 
 
@@ -57,7 +55,7 @@ def _reads_ambiguous_date(
     book: Workbook, sheet: int, formula: str, constants: dict[Place, Value]
 ) -> bool:
     """Whether 3/2/2026 is in March or February depends on the settings of the user's computer."""
-    texts = []
+    texts = _COMPARISON.findall(formula)
     for call in calls(formula) if _TAKES_DATES.search(formula) else ():
         for argument in call.arguments if _TAKES_DATES.match(f"{call.name}(") else ():
             texts.append(argument.strip('"'))
@@ -67,7 +65,11 @@ def _reads_ambiguous_date(
     return any(int(date[1]) != int(date[2]) for date in dates)
 
 
-def _settle(book: Workbook, place: Place, call: Call) -> str | None:
+def _clock(now: float, call: Call) -> str | None:
+    return {"NOW": repr(now), "TODAY": str(int(now))}.get(call.name)
+
+
+def _settle(book: Workbook, now: float, place: Place, call: Call) -> str | None:
     # An array needs a draw for each of its cells, so the engines will differ and none is stored.
     is_single = not book.formulas[place].array
     match call.name, call.arguments:
@@ -76,7 +78,8 @@ def _settle(book: Workbook, place: Place, call: Call) -> str | None:
         case "RANDBETWEEN", [least, most] if is_single:
             count = f"INT({most})+INT(-({least}))+1"
             return f"(INT({random.random():.15f}*({count}))-INT(-({least})))"
-        case "INT", [number]:  # Excel goes by 15 digits, so that INT(4.35*100) is 435.
+        case "INT", [number] if len(number) < _LONGEST_REPEATED:
+            # Excel goes by 15 digits, so that INT(4.35*100) is 435.
             return f"INT(({number})+ABS({number})*5E-16)"
         case "SUBTOTAL", [kind, *ranges] if kind.isdecimal() and int(kind) < 100:
             # Under a filter, Excel leaves hidden rows out whatever the kind.
@@ -94,4 +97,4 @@ def _settle(book: Workbook, place: Place, call: Call) -> str | None:
                 if formula := book.formulas.get((sheet, area.top, area.left)):
                     text = "=" + re.sub(r"_xl(fn|ws|pm)\.", "", formula.text).replace('"', '""')
                     return f'"{{{text}}}"' if formula.array and not formula.spills else f'"{text}"'
-    return None
+    return _clock(now, call)

@@ -32,6 +32,7 @@ _SHARE_LEFT_TO_CODE = 0.2  # of its time, when it reads a workbook that is slow 
 _DAY_S = 86_400
 _STORING_S = 1.5  # past the deadline, to save what is known by then
 _FORMULA = re.compile(rb"<(?:\w+:)?f[ >]")
+_RECALCULATE = re.compile(rb'fullCalcOnLoad="(1|true)"')
 _WITHOUT_VALUE = re.compile(rb"</(?:\w+:)?f>\s*(?:</|<(?:\w+:)?v\s*/>|<v></v>)")
 # As `Workbook.has_placeholder`, for a file that is not parsed
 _PLACEHOLDER = re.compile(rb'(<c r="\w+"(?: (?:s|cm)="\d+")*><f[^<]*</f>)<v>0</v>')
@@ -43,9 +44,9 @@ class Finished(NamedTuple):
     repairs: str = ""  # the cells whose formulas were repaired, as a list in words
 
 
-def workbook_saved(machine: Machine, authored: bytes, spilling: bytes) -> None:
+def workbook_saved(machine: Machine, authored: bytes, spilling: bytes, outdated: bytes) -> None:
     """A library has saved these formulas; see `Origins`. NUL stands between them."""
-    for known, texts in zip(machine.saved_formulas, (authored, spilling), strict=True):
+    for known, texts in zip(machine.saved_formulas, (authored, spilling, outdated), strict=True):
         if sum(map(len, known)) + len(texts) <= MAX_WORKBOOK_BYTES:
             known.update(filter(None, texts.decode(errors="replace").split("\0")))
 
@@ -70,13 +71,14 @@ def finish(data: bytes, origins: Origins, now: datetime, ask: Ask, deadline: flo
         with refusing("it could not be read"), _collector_paused():
             parts = _unpacked(data)
             sheets = [part for name, part in parts.items() if name.startswith("xl/worksheets/")]
-            # Libraries set this flag. Without it, the values are Excel's own.
-            is_flagged = bool(re.search(rb'fullCalcOnLoad="(1|true)"', parts.get(MAIN_PART, b"")))
+            # Without a library's mark, the values are Excel's own.
+            main = parts.get(MAIN_PART, b"")
+            is_flagged = bool(_RECALCULATE.search(main)) or b"calcPr" not in main
             is_stale = any(
                 _FORMULA.search(sheet)
                 and (
                     _WITHOUT_VALUE.search(sheet)
-                    or (is_flagged and (origins.authored or _PLACEHOLDER.search(sheet)))
+                    or (is_flagged and (any(origins) or _PLACEHOLDER.search(sheet)))
                 )
                 for sheet in sheets
             )
@@ -130,7 +132,7 @@ def _calculate(book: Workbook, origins: Origins, now: datetime, ask: Ask) -> tup
         if time.monotonic() > book.deadline + _STORING_S:
             raise
         remarks = [_no_values(error)]
-    store(book, results)
+    store(book, results, origins.outdated)
     return remarks, _list(book, repaired.changed)
 
 

@@ -140,10 +140,22 @@ def calls(formula: str) -> Iterator[Call]:
 
 
 def replace_calls(formula: str, change: Callable[[Call], str | None]) -> str:
-    """A call that holds one that was replaced is left as it is."""
-    pieces, done = [], 0
+    """Inner calls come first, and `change` gets the arguments with those replaced."""
+    edits: list[tuple[int, int, str]] = []  # the start, the end and the new text
+
+    def edited(start: int, end: int) -> str:
+        pieces = []
+        while edits and edits[-1][0] >= start:
+            first, last, text = edits.pop()
+            pieces += [formula[last:end], text]
+            end = first
+        return formula[start:end] + "".join(reversed(pieces))
+
     for call in calls(formula):
-        if call.start >= done and (replacement := change(call)):
-            pieces += [formula[done : call.start], replacement]
-            done = call.end
-    return "".join(pieces) + formula[done:]
+        text, arguments = None, call.arguments
+        if edits and edits[-1][0] >= call.start:
+            text = edited(call.start, call.end)
+            arguments = [*calls(text)][-1].arguments
+        if text := change(call._replace(arguments=arguments)) or text:
+            edits.append((call.start, call.end, text))
+    return edited(0, len(formula))

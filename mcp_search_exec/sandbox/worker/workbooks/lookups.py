@@ -1,76 +1,185 @@
-"""Shortens the ranges of exact lookups, which every engine searches from the top each time.
+"""Cuts the ranges of lookups, and of SUMIF and its kin, down to the rows that can match.
 
-Without this, looking each of a table's rows up in another takes quadratic time. The engines still
-compare the keys: only rows that cannot be the first match are cut off.
+Every engine goes through the whole range each time, so one in each row of a table takes quadratic
+time. The engines still compare the keys. Where formulas give the keys, the cut goes by their last
+values, and holds only once a calculation with it has given the same ones again.
 """
 
 from __future__ import annotations
 
 import re
 import unicodedata
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Mapping
-from functools import partial
+from functools import cached_property, partial
 
 from .formulas import Area, Call, area_of, replace_calls, tokens
-from .plain_copy import Plain
+from .plain_copy import Names, Plain
 from .workbook import Error, Place, Value, Workbook
 
-_LOOKUP = re.compile(r"(LOOKUP|MATCH)\(", re.IGNORECASE)
-_EXACT = ("0", "FALSE")
-_FEWEST_ROWS = 100
+_SEARCH = re.compile(r"(LOOKUP|MATCH|(SUM|COUNT|AVERAGE)IFS?)\(", re.IGNORECASE)
+_NUMBER = re.compile(r" *[-+]?(\d+\.?\d*|\.\d+)(E[-+]?\d+)? *", re.IGNORECASE)
+_FEWEST_ROWS = _FEWEST_SEARCHES = 100
+_NOT_YET_KNOWN = Error("")
+
+Span = tuple[int, int]  # the first and the last row, from the top of a range
+Question = tuple[Place, str]  # a formula to calculate as if it were in that cell
+
+
+class Keys:
+    """The column in which a key is sought. Its methods give None where any row might match."""
+
+    def __init__(self, by_row: dict[int, Value]) -> None:
+        self._by_row = by_row
+        self._spans: dict[object, Span] = {}
+        for row, key in by_row.items():
+            loose = _loosely(key)
+            self._spans[loose] = self._spans.get(loose, (row, row))[0], row
+        self._kinds = {type(key) for key in list(by_row.values())[1:]}  # without a heading
+        self.are_known = _NOT_YET_KNOWN not in self._spans
+
+    def first_equal(self, key: Value) -> Span | None:
+        filled = max(next(reversed(self._by_row), 0) - 1, 0)  # An empty cell might pass for 0.
+        first, last = self._spans.get(_loosely(key), (filled, filled))
+        return first, first if repr(self._by_row.get(first)) == repr(key) else last
+
+    def all_equal(self, key: Value) -> Span | None:
+        """A criterion may be a comparison, and one such as `5%` or `1/2/2026` matches numbers."""
+        is_plain = not isinstance(key, str) or re.fullmatch(r"\d+|(?![<>=#]).*[^\W\d].*", key)
+        if is_plain and self._kinds - {Error} == {type(key)}:
+            return self._spans.get(_loosely(key), (0, 0))
+        return None
+
+    def nearest(self, key: Value) -> Span | None:
+        rows, numbers = self._ascending
+        if not (rows and isinstance(key, float)):
+            return None
+        below, above = (bisect_right(numbers, key + abs(key) * it) for it in (-1e-12, 1e-12))
+        return rows[max(below - 1, 0)], rows[max(above - 1, 0)]
+
+    @cached_property
+    def _ascending(self) -> tuple[list[int], list[float]]:
+        """Empty unless the keys are sorted numbers without a gap: only then do all agree."""
+        numbers = {row: key for row, key in self._by_row.items() if isinstance(key, float)}
+        rows, keys = list(numbers), list(numbers.values())
+        is_sorted = self._kinds == {float} and keys == sorted(keys)
+        return (rows, keys) if is_sorted and rows[-1] - rows[0] < len(rows) else ([], [])
 
 
 class Lookups:
-    """Only a key and a column that hold no formula can be known beforehand."""
-
     def __init__(
-        self, book: Workbook, constants: Mapping[Place, Value], calculated: set[Place]
+        self,
+        book: Workbook,
+        names: Names,
+        constants: Mapping[Place, Value],
+        formulas: Mapping[Place, Plain],
     ) -> None:
-        self._book, self._constants, self._calculated = book, constants, calculated
-        self._rows: dict[tuple[int, int], list[int]] = defaultdict(list)
-        for sheet, row, column in sorted([*constants, *calculated]):
-            self._rows[sheet, column].append(row)
-        self._indexes: dict[tuple[int, int, int, int], dict[object, tuple[int, int]] | None] = {}
+        self._book, self._names, self._formulas = book, names, formulas
+        self._constants = constants
+        self._results: Mapping[Place, Value] = dict.fromkeys(formulas, _NOT_YET_KNOWN)
+        self._answers: Mapping[Question, Value | None] = {}
+        self._searches = [place for place, it in formulas.items() if _SEARCH.search(it.text)]
+        self._columns: dict[tuple[int, int], list[int]] = defaultdict(list)
+        self._keys: dict[tuple[int, int, int, int], Keys] = {}
+        self._columns_read: set[tuple[int, int]] = set()
+        self.questions: list[Question] = []  # the keys that are expressions
 
-    def shortened(self, sheet: int, formula: Plain) -> Plain:
-        if not _LOOKUP.search(formula.text):
-            return formula
-        return formula._replace(text=replace_calls(formula.text, partial(self._shorten, sheet)))
+    def shortened(self) -> dict[Place, Plain]:
+        """The formulas that search. Give `holds` what they come to."""
+        self._columns.clear()
+        self._keys, self._columns_read, self.questions = {}, set(), []
+        if is_worthwhile := len(self._searches) >= _FEWEST_SEARCHES:
+            for sheet, row, column in sorted([*self._constants, *self._results]):
+                self._columns[sheet, column].append(row)
 
-    def _shorten(self, sheet: int, call: Call) -> str | None:
-        name, arguments = call.name, call.arguments
+        def change(place: Place, call: Call) -> str | None:
+            return (is_worthwhile and self._shorten(place, call)) or self._guard_zero(place, call)
+
+        return {
+            place: (formula := self._formulas[place])._replace(
+                text=replace_calls(formula.text, partial(change, place))
+            )
+            for place in self._book.in_time(self._searches)
+        }
+
+    def holds(
+        self, results: Mapping[Place, Value], answers: Mapping[Question, Value | None]
+    ) -> bool:
+        """Whether the keys are those that the ranges were cut for. The next cut goes by these."""
+        is_same = all(
+            repr(results.get(place)) == repr(self._results.get(place))
+            for place in {*results, *self._results}
+            if place[::2] in self._columns_read
+        ) and all(repr(answers[it]) == repr(self._answers.get(it, ())) for it in self.questions)
+        self._results, self._answers = results, answers
+        return is_same
+
+    def _shorten(self, place: Place, call: Call) -> str | None:
+        name, arguments = call.name, list(call.arguments)
+        # Which arguments are the key and the ranges, of which the first is searched
         match name, [argument.upper() for argument in arguments[2:]]:
-            case ("VLOOKUP", [_, mode]) | ("MATCH", [mode]) if mode in _EXACT:
-                count = 1
+            case ("VLOOKUP", [_, "0" | "FALSE"]) | ("MATCH", ["0" | "FALSE"]):
+                find, key_at, ranges_at = Keys.first_equal, 0, [1]
+            case ("VLOOKUP", [_] | [_, "1" | "TRUE"]) | ("MATCH", [] | ["1"]):
+                find, key_at, ranges_at = Keys.nearest, 0, [1]
             case "XLOOKUP", [_] | [_, _] | [_, _, "0"]:
-                count = 2
+                find, key_at, ranges_at = Keys.first_equal, 0, [1, 2]
+            case "SUMIF" | "AVERAGEIF" | "COUNTIF" | "COUNTIFS", _:
+                find, key_at, ranges_at = Keys.all_equal, 1, [*range(0, len(arguments), 2)]
+            case "SUMIFS" | "AVERAGEIFS", _:
+                find, key_at, ranges_at = Keys.all_equal, 2, [*range(1, len(arguments), 2), 0]
             case _:
                 return None
-        key, keys, *results = (self._reference(sheet, text) for text in arguments[: count + 1])
-        if not (key and keys and all(results)) or key[2].size > 1:
+        if len(arguments) <= max(key_at, *ranges_at):
             return None
-        ranges = [keys, *filter(None, results)]
-        is_column = name == "VLOOKUP" or keys[2].left == keys[2].right
+        ranges = [it for at in ranges_at if (it := self._reference(place[0], arguments[at]))]
         heights = {area.bottom - area.top for _, _, area in ranges}
-        if not is_column or len(heights) > 1 or min(heights) < _FEWEST_ROWS:
+        if len(ranges) < len(ranges_at) or len(heights) > 1 or min(heights) < _FEWEST_ROWS:
             return None
-        sought = self._constants.get((key[1], key[2].top, key[2].left))
-        if _loosely(sought) is None or (index := self._index(keys[1], keys[2])) is None:
+        _, sheet, searched = ranges[0]
+        if name != "VLOOKUP" and searched.left < searched.right:
             return None
-        first, last = index.get(_loosely(sought), (0, 0))
-        if repr(self._constants.get((keys[1], keys[2].top + first, keys[2].left))) == repr(sought):
-            last = first
-        first = min(first, min(heights) - 1)  # One row alone could be taken for a row of keys.
-        cut = (
-            f"{prefix}{Area(top + first, left, top + max(last, first + 1), right)}"
-            for prefix, _, (top, left, _, right) in ranges
-        )
-        inside = ",".join([arguments[0], *cut, *arguments[count + 1 :]])
-        text = f"{'_xlfn.' * (name == 'XLOOKUP')}{name}({inside})"
+        key = self._key(place, arguments[key_at])
+        if key is None or (isinstance(key, str) and re.search(r"[*?~]", key)):
+            return None
+        keys = self._keys_in(sheet, searched)
+        # Until the keys are known any rows will do, and few are quick.
+        span = (0, 0) if key == _NOT_YET_KNOWN or not keys.are_known else find(keys, key)
+        if not span:
+            return None
+        first = min(span[0], min(heights) - 1)  # One row alone could be taken for a row of keys.
+        last = max(span[1], first + 1)
+        for at, (prefix, _, (top, left, _, right)) in zip(ranges_at, ranges, strict=True):
+            arguments[at] = f"{prefix}{Area(top + first, left, top + last, right)}"
+        text = f"{'_xlfn.' * (name == 'XLOOKUP')}{name}({','.join(arguments)})"
         return f"({text}+{first})" if name == "MATCH" else text
 
+    def _guard_zero(self, place: Place, call: Call) -> str | None:
+        """Two engines would take an empty cell for the key 0. Their MATCH, like Excel, does not."""
+        key, *rest = call.arguments
+        if call.name not in ("VLOOKUP", "XLOOKUP") or self._formulas[place].array:
+            return None
+        if cell := self._reference(place[0], key):
+            _, sheet, area = cell
+            if area.size > 1 or self._constants.get((sheet, area.top, area.left)):
+                return None
+        elif key != "0":
+            return None
+        match call.name, rest:
+            case "VLOOKUP", [table, column, mode] if mode.upper() in ("0", "FALSE"):
+                zero = f"INDEX({table},MATCH(0,INDEX({table},0,1),0),{column})"
+                return f"IF({key}=0,{zero},VLOOKUP({key},{table},{column},0))"
+            case "XLOOKUP", [keys, _] | [keys, _, _] | [keys, _, _, "0"]:
+                is_absent = f"IF(ISNUMBER({key}),IF({key}=0,ISNA(MATCH(0,{keys},0))))"
+                return f"_xlfn.XLOOKUP(IF({is_absent},1E+307,{key}),{','.join(rest)})"
+        return None
+
     def _reference(self, sheet: int, text: str) -> tuple[str, int, Area] | None:
+        """What stands before the cells' address, their sheet, and the cells."""
+        name = text.upper()
+        if meaning := self._names.get((sheet, name)) or self._names.get((-1, name)):
+            text = meaning if re.search(r"!(\$[A-Z]+(\$\d+)?:?)+$", meaning) else text
         token = next(tokens(text), None)
         if not (token and token["area"] and token[0] == text):
             return None
@@ -78,26 +187,32 @@ class Lookups:
         prefix = text.removesuffix(token["area"])
         return None if number is None else (prefix, number, area_of(token["area"]))
 
-    def _index(self, sheet: int, area: Area) -> dict[object, tuple[int, int]] | None:
-        """Each key's first and last row, from the top of the area."""
-        which = sheet, area.left, area.top, area.bottom
-        if which not in self._indexes:
-            index: dict[object, tuple[int, int]] = {}
-            self._indexes[which] = None
-            for row in self._book.in_time(self._rows[sheet, area.left]):
-                if area.top <= row <= area.bottom:
-                    if (place := (sheet, row, area.left)) in self._calculated:
-                        return None
-                    key, at = _loosely(self._constants[place]), row - area.top
-                    index[key] = index.get(key, (at, at))[0], at
-            self._indexes[which] = index
-        return self._indexes[which]
-
-
-def _loosely(key: Value | None) -> object:
-    """The same for any two keys that Excel might take to be equal. None for a pattern."""
-    if isinstance(key, str):
-        if re.search(r"[*?~]", key):
+    def _key(self, place: Place, text: str) -> Value | None:
+        if reference := self._reference(place[0], text):
+            _, sheet, area = reference
+            return self._value((sheet, area.top, area.left)) if area.size == 1 else None
+        # Alone, a search would be slow, and a variable of LET would be unknown.
+        if not text or ":" in text or _SEARCH.search(text) or "_xlpm." in text:
             return None
+        self.questions.append((place, text))
+        return self._answers.get((place, text), _NOT_YET_KNOWN)
+
+    def _keys_in(self, sheet: int, area: Area) -> Keys:
+        top, column, bottom, _ = area
+        if (which := (sheet, column, top, bottom)) not in self._keys:
+            self._columns_read.add((sheet, column))
+            rows = (row for row in self._columns[sheet, column] if top <= row <= bottom)
+            keys = ((row - top, self._value((sheet, row, column))) for row in rows)
+            self._keys[which] = Keys({at: key for at, key in keys if key is not None})
+        return self._keys[which]
+
+    def _value(self, place: Place) -> Value | None:
+        self._columns_read.add(place[::2])
+        return self._constants.get(place, self._results.get(place))
+
+
+def _loosely(key: Value) -> object:
+    """The same for any two keys that Excel might take to be equal."""
+    if isinstance(key, str) and not _NUMBER.fullmatch(key):
         return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", key).casefold()))
-    return None if key is None or isinstance(key, Error) else (f"{key + 0:.12g}",)
+    return key if isinstance(key, Error) else (f"{float(key) + 0:.12g}",)

@@ -27,6 +27,7 @@ class Origins(NamedTuple):
 
     authored: Collection[str] = ()  # The code wrote them. Any other is the user's, and stays.
     spilling: Collection[str] = ()  # They were marked so, until openpyxl saved them.
+    outdated: Collection[str] = ()  # They were loaded, and saved again with their old values.
 
 
 @dataclass
@@ -44,7 +45,7 @@ def repair(book: Workbook, origins: Origins, ask: Ask) -> Repaired:
     for place, formula in book.in_time(book.formulas.items()):
         formula.spills |= bool(formula.array) and formula.text in origins.spilling
         table, sheet = book.table_at(place), book.sheets[place[0]].name
-        typed[place] = without_at_signs(formula.text, table)
+        typed[place] = without_at_signs(formula.text.removeprefix("="), table)
         text = with_addresses(typed[place], sheet, place[1], table, book.tables)
         plain[place] = _with_plain_sheets(book, text)
     names = {
@@ -96,7 +97,7 @@ def _with_plain_sheets(book: Workbook, formula: str) -> str:
             return ",".join(f"{quoted(sheet)}!{token['area']}" for sheet in sheets)
         return None
 
-    formula = formula.removeprefix("=")
+    formula = formula.removeprefix("=")  # of a name
     return replace(formula, plain) if re.search(r"!#|\]!|:[^!(),]*!", formula) else formula
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+from collections.abc import Collection
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -16,9 +17,13 @@ from .workbook import MAIN_PART, Error, Place, Value, Workbook, escaped, parse
 _METADATA = "xl/metadata.xml"
 
 
-def store(book: Workbook, results: Results) -> None:
+def store(book: Workbook, results: Results, outdated: Collection[str]) -> None:
     """A formula without a result keeps a value that its author gave. XlsxWriter's 0 is none."""
-    stale = {place for place in book.formulas if book.has_placeholder(place)}
+    stale = {
+        place
+        for place, formula in book.formulas.items()
+        if book.has_placeholder(place) or formula.text in outdated
+    }
     for place, formula in book.formulas.items():
         book.trees[book.sheets[place[0]].part] = book.sheets[place[0]].tree
         if formula.array and (

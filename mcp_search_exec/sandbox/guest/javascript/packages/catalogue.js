@@ -3,6 +3,7 @@
 const { call, request } = require("host");
 const { codedError } = require("define");
 const fs = require("node/fs");
+const { watchExcelJS, watchSheetJS } = require("packages/workbooks");
 
 const FOLDER = "/usr/local/lib/packages";
 
@@ -40,10 +41,14 @@ function addFileMethods({ Workbook }) {
   };
 }
 
-const ADAPTERS = { __proto__: null, exceljs: addFileMethods };
+const ADAPTERS = { __proto__: null, exceljs: [addFileMethods, watchExcelJS], xlsx: [watchSheetJS] };
+const adapted = new WeakSet();
 
 function adapt(name, exports) {
-  ADAPTERS[name]?.(exports);
+  if (name in ADAPTERS && !adapted.has(exports)) {
+    adapted.add(exports);
+    for (const adapter of ADAPTERS[name]) adapter(exports);
+  }
   return exports;
 }
 

@@ -25,7 +25,7 @@ def _report_saved() -> None:
     _authored.update(_being_saved - _loaded)
     groups = ("\0".join(_being_saved & group) for group in (_authored, _spilling))
     if _being_saved:
-        door.ask("workbook_saved", *(group.encode(errors="replace") for group in groups))
+        door.ask("workbook_saved", *(group.encode(errors="replace") for group in groups), b"")
     _being_saved.clear()
 
 
