@@ -125,6 +125,10 @@ async def test_a_stored_value_is_libreoffices(calculated):
         ([], '=IFERROR(VLOOKUP(H1,A1:B9,2,0),"none")', "none"),
         (["=H1"], "=VLOOKUP(F10,A1:B9,2,FALSE)", "#N/A"),
         (["=H1"], '=_xlfn.XLOOKUP(F10,A1:A9,B1:B9,"none")', "none"),
+        ([None, 0, "a", "b"], "=_xlfn.XLOOKUP(F11,F10:F11,F12:F13)", "b"),
+        ([None, 0], "=_xlfn.XMATCH(A1-1,F10:F11)", 2),
+        ([], "=VLOOKUP(A1-1,A1:B9,2,)", "#N/A"),
+        ([], "=HLOOKUP(0,A1:E2,2,FALSE)", "#N/A"),
         ([], '=IFERROR(MATCH(H1,B1:B9,0),"none")', "none"),
         ([], '=LEN("a"&CHAR(1))', 2),
         ([], '=SUM(INDIRECT("A1:A"&A2))', 3),
@@ -344,6 +348,24 @@ async def test_shortening_a_search_never_changes_its_value(calculated, monkeypat
     both = [pair for pair in pairs if None not in pair]
     assert len(both) > 240
     assert [(ours, whole) for ours, whole in both if ours != whole] == []
+
+
+@pytest.mark.parametrize(
+    ("keys", "formula", "values"),
+    [
+        (["Jan 2026", "1 January 2026"], "=COUNTIF(A:A,A1)", {2, None}),
+        (["1000", "$1,000"], "=COUNTIF(A:A,A1)", {2, None}),
+        ([None, "Total"], "=VLOOKUP(0,A:B,2,FALSE)", {"#N/A"}),
+        ([None, "Total"], "=SUMIF(A:A,A2,F:F)", {None}),
+    ],
+)
+async def test_a_search_stays_whole_where_other_rows_matter(calculated, keys, formula, values):
+    book = openpyxl.Workbook()
+    for key in keys[0], *(f"k{number}" for number in range(150)), None, keys[1]:
+        book.active.append([key])
+    for row in range(10, 120):
+        book.active.cell(row, 6, formula)
+    assert set(column(calculated(saved(book))[0])[:110]) <= values
 
 
 @pytest.mark.parametrize("depth", [2, 9])

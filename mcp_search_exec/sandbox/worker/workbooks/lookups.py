@@ -20,6 +20,12 @@ from .workbook import Error, Place, Value, Workbook
 
 _SEARCH = re.compile(r"(LOOKUP|MATCH|(SUM|COUNT|AVERAGE)IFS?)\(", re.IGNORECASE)
 _NUMBER = re.compile(r" *[-+]?(\d+\.?\d*|\.\d+)(E[-+]?\d+)? *", re.IGNORECASE)
+# Text such as `5%`, `$1,000` or `Jan 2026`, which SUMIF takes for the number that it shows
+_FORMATTED = re.compile(
+    r"(?=.*\d)([\W\d]|[ap]m|(jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov|dec)[a-z]*+)*+", re.I
+)
+_TAKES_ARRAYS = re.compile(r"SUMPRODUCT|AGGREGATE|MMULT|\{", re.IGNORECASE)
+_LONGEST_REPEATED_KEY = 500
 _FEWEST_ROWS = _FEWEST_SEARCHES = 100
 _NOT_YET_KNOWN = Error("")
 
@@ -40,16 +46,17 @@ class Keys:
         self.are_known = _NOT_YET_KNOWN not in self._spans
 
     def first_equal(self, key: Value) -> Span | None:
-        filled = max(next(reversed(self._by_row), 0) - 1, 0)  # An empty cell might pass for 0.
-        first, last = self._spans.get(_loosely(key), (filled, filled))
+        first, last = self._spans.get(_loosely(key), (0, 0))
         return first, first if repr(self._by_row.get(first)) == repr(key) else last
 
     def all_equal(self, key: Value) -> Span | None:
-        """A criterion may be a comparison, and one such as `5%` or `1/2/2026` matches numbers."""
-        is_plain = not isinstance(key, str) or re.fullmatch(r"\d+|(?![<>=#]).*[^\W\d].*", key)
-        if is_plain and self._kinds - {Error} == {type(key)}:
-            return self._spans.get(_loosely(key), (0, 0))
-        return None
+        """A criterion may be a comparison, and a number matches any text that shows it."""
+        is_text = isinstance(loose := _loosely(key), str)
+        if is_text and (str(key).lstrip()[:1] in "<>=#" or _FORMATTED.fullmatch(str(key))):
+            return None
+        if self._kinds - {Error} != {type(key)} or (not is_text and self._has_formatted_text):
+            return None
+        return self._spans.get(loose, (0, 0))
 
     def nearest(self, key: Value) -> Span | None:
         rows, numbers = self._ascending
@@ -57,6 +64,11 @@ class Keys:
             return None
         below, above = (bisect_right(numbers, key + abs(key) * it) for it in (-1e-12, 1e-12))
         return rows[max(below - 1, 0)], rows[max(above - 1, 0)]
+
+    @cached_property
+    def _has_formatted_text(self) -> bool:
+        texts = (key for key in self._by_row.values() if isinstance(key, str))
+        return any(_FORMATTED.fullmatch(text) and not _NUMBER.fullmatch(text) for text in texts)
 
     @cached_property
     def _ascending(self) -> tuple[list[int], list[float]]:
@@ -140,8 +152,11 @@ class Lookups:
         _, sheet, searched = ranges[0]
         if name != "VLOOKUP" and searched.left < searched.right:
             return None
+        if any(number == place[0] and area.holds(*place[1:]) for _, number, area in ranges):
+            return None  # The cut would hide a circular reference.
         key = self._key(place, arguments[key_at])
-        if key is None or (isinstance(key, str) and re.search(r"[*?~]", key)):
+        # An empty cell may come out as the key 0, or match it.
+        if key in (None, 0) or (isinstance(key, str) and re.search(r"[*?~]", key)):
             return None
         keys = self._keys_in(sheet, searched)
         # Until the keys are known any rows will do, and few are quick.
@@ -158,22 +173,39 @@ class Lookups:
     def _guard_zero(self, place: Place, call: Call) -> str | None:
         """Two engines would take an empty cell for the key 0. Their MATCH, like Excel, does not."""
         key, *rest = call.arguments
-        if call.name not in ("VLOOKUP", "XLOOKUP") or self._formulas[place].array:
+        if call.name not in ("VLOOKUP", "HLOOKUP", "XLOOKUP", "XMATCH"):
             return None
+        if not self._may_be_zero(place, key):
+            return None
+        is_zero = f"IF(ISNUMBER({key}),({key})=0)"
+        whole = f"{'_xlfn.' * (call.name[0] == 'X')}{call.name}({','.join(call.arguments)})"
+        match call.name, rest:
+            case "VLOOKUP", [table, column, mode] if mode.upper() in ("", "0", "FALSE"):
+                return (
+                    f"IF(({key})=0,INDEX({table},MATCH(0,INDEX({table},0,1),0),{column}),{whole})"
+                )
+            case "HLOOKUP", [table, row, mode] if mode.upper() in ("", "0", "FALSE"):
+                return f"IF(({key})=0,INDEX({table},{row},MATCH(0,INDEX({table},1,0),0)),{whole})"
+            case "XMATCH", [keys] | [keys, "0"]:
+                return f"IF({is_zero},MATCH(0,{keys},0),{whole})"
+            case "XLOOKUP", [keys, results] | [keys, results, _] | [keys, results, _, "0"]:
+                # It stays an XLOOKUP, as that may be one end of a range, but it finds nothing.
+                at, absent = f"MATCH(0,{keys},0)", "".join(rest[2:3]) or "NA()"
+                found = f"IF(COLUMNS({keys})=1,INDEX({results},{at},0),INDEX({results},0,{at}))"
+                other = f"IF(IF({is_zero},ISNUMBER({at})),{found},{absent})"
+                return f"_xlfn.XLOOKUP(IF({is_zero},1E+307,{key}),{keys},{results},{other})"
+        return None
+
+    def _may_be_zero(self, place: Place, key: str) -> bool:
+        """False also where the key may be an array, or is too long to be written several times."""
         if cell := self._reference(place[0], key):
             _, sheet, area = cell
-            if area.size > 1 or self._constants.get((sheet, area.top, area.left)):
-                return None
-        elif key != "0":
-            return None
-        match call.name, rest:
-            case "VLOOKUP", [table, column, mode] if mode.upper() in ("0", "FALSE"):
-                zero = f"INDEX({table},MATCH(0,INDEX({table},0,1),0),{column})"
-                return f"IF({key}=0,{zero},VLOOKUP({key},{table},{column},0))"
-            case "XLOOKUP", [keys, _] | [keys, _, _] | [keys, _, _, "0"]:
-                is_absent = f"IF(ISNUMBER({key}),IF({key}=0,ISNA(MATCH(0,{keys},0))))"
-                return f"_xlfn.XLOOKUP(IF({is_absent},1E+307,{key}),{','.join(rest)})"
-        return None
+            return area.size == 1 and not self._constants.get((sheet, area.top, area.left))
+        if _NUMBER.fullmatch(key):
+            return not float(key)
+        formula, is_text = self._formulas[place], key.startswith('"') or key.endswith('"')
+        has_arrays = formula.array or _TAKES_ARRAYS.search(formula.text)
+        return 0 < len(key) < _LONGEST_REPEATED_KEY and not (is_text or has_arrays)
 
     def _reference(self, sheet: int, text: str) -> tuple[str, int, Area] | None:
         """What stands before the cells' address, their sheet, and the cells."""
@@ -193,6 +225,8 @@ class Lookups:
             return self._value((sheet, area.top, area.left)) if area.size == 1 else None
         # Alone, a search would be slow, and a variable of LET would be unknown.
         if not text or ":" in text or _SEARCH.search(text) or "_xlpm." in text:
+            return None
+        if self._formulas[place].array:  # where ROW() is another key in each cell
             return None
         self.questions.append((place, text))
         return self._answers.get((place, text), _NOT_YET_KNOWN)

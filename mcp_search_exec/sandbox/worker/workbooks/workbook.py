@@ -134,9 +134,7 @@ class Workbook:
     def table_at(self, place: Place) -> str:
         number, row, column = place
         for table in self.tables.values():
-            top, left, bottom, right = table.area
-            is_inside = top <= row <= bottom and left <= column <= right
-            if is_inside and table.sheet == self.sheets[number].name:
+            if table.area.holds(row, column) and table.sheet == self.sheets[number].name:
                 return table.name
         return ""
 
