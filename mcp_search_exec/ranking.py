@@ -19,7 +19,7 @@ LINK = re.compile(r"\[([^\[\]]*)\]\([^\s)]{0,2000}\)")
 _K1, _B = 1.2, 0.5
 _HEADING_WEIGHT = 2
 _MAX_QUERY_TERMS = 64
-# A sentence is scored alone and amid this many on each side, where the answer often is.
+# A sentence is scored with this many neighbours on each side, since they often hold the answer.
 _REACHES = (0, 1, 3)
 # Words that begin alike are mostly related, in any language that inflects their ends.
 _PREFIX_CHARS = 5

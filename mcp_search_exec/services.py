@@ -21,7 +21,7 @@ from .fetch.files import download_file
 from .fetch.guard import AddressGuard
 from .fetch.relay import Relay
 from .net.client import Client
-from .policy.ledger import LastingLedger, Ledger
+from .policy.ledger import Ledger, PersistentLedger
 from .policy.policy import Policy
 from .processes.pool import Pool
 from .sandbox.mounts import read_mounts
@@ -148,8 +148,8 @@ async def _build(
     await owned.enter_async_context(aclosing(fetcher))
     outputs = Outputs(settings, stores.files)
     # A command that the user types is never bound by what a chat has read.
-    lasting = LastingLedger(settings.session_dir) if transport and settings.session_dir else None
-    policy = Policy(settings, stores.ledger, lasting)
+    on_disk = PersistentLedger(settings.session_dir) if transport and settings.session_dir else None
+    policy = Policy(settings, stores.ledger, on_disk)
     mounts = {mount.guest_path: mount.folder for mount in read_mounts(settings)}
     guard = AddressGuard(settings.fetch_allow)
     downloader = Client(settings.env, guard, contact=settings.contact)

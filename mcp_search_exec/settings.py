@@ -20,7 +20,7 @@ from pydantic import (
     field_validator,
 )
 
-from . import hardware
+from . import system
 from .errors import SettingsError
 from .paths import read_folder
 
@@ -121,7 +121,7 @@ _Seconds = Annotated[float, Field(gt=0, le=86_400)]
 
 def _default_memory_mb(shares: int = 2) -> int:
     """One of so many equal shares of the machine's memory, from 1 GB to a guest's 4 GB."""
-    return min(max((hardware.memory_bytes() // shares >> 20) // 256 * 256, 1024), 4096)
+    return min(max((system.machine_memory_bytes() // shares >> 20) // 256 * 256, 1024), 4096)
 
 
 class Settings(BaseModel):

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from mcp_search_exec.clients.launcher import lasting_command
+from mcp_search_exec.clients.launcher import permanent_command
 from tests.support.client import COMMAND, variables
 from tests.support.http import Response
 from tests.support.installers import installer_environment, output_of
@@ -51,7 +51,7 @@ def test_the_agent_loop_searches_computes_and_answers(serve):
 
 
 def test_langchain_loads_the_tools_and_keeps_a_session():
-    [server] = lasting_command()
+    [server] = permanent_command()
     script = [program("uv"), "run", "--script", EXAMPLES / "langchain_tools.py", server]
     output = output_of(*script, env=installer_environment())
     assert "Tools: execute_code, fetch_page, web_search" in output

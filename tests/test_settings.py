@@ -24,7 +24,8 @@ def test_a_blank_or_a_placeholder_is_unset(typed):
     [(0, 1024, 1024), (1, 1024, 1024), (3.8, 1792, 1024), (8, 4096, 1024), (32, 4096, 2048)],
 )
 def test_the_memory_limit_follows_the_machine(monkeypatch, machine_gb, own_mb, shared_mb):
-    monkeypatch.setattr("mcp_search_exec.hardware.memory_bytes", lambda: int(machine_gb * 2**30))
+    machine_bytes = int(machine_gb * 2**30)
+    monkeypatch.setattr("mcp_search_exec.system.machine_memory_bytes", lambda: machine_bytes)
     own, chosen = Settings(workers=4), Settings(memory_mb=300, disk_mb=900).for_many_users()
 
     assert (own.memory_mb, own.disk_mb) == (own_mb, 1024)

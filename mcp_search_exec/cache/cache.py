@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 from cachetools import LRUCache
 
-from .single_flight import Flights
+from .single_flight import SingleFlight
 from .store import KEEP_EXPIRED_S, Record, Stats, Store, StoreError
 
 logger = logging.getLogger(__name__)
@@ -63,7 +63,7 @@ class Cache:
             MEMORY_BYTES, getsizeof=lambda entry: entry.size_bytes
         )
         self._generation: object = None
-        self._flights = Flights()
+        self._single_flight = SingleFlight()
         self._lookups: defaultdict[str, Stats] = defaultdict(Stats)
         self._counting: asyncio.Task[None] | None = None
         self._warned = False
@@ -114,7 +114,7 @@ class Cache:
         self, namespace: str, key: str, work: Callable[[], Coroutine[Any, Any, T]]
     ) -> T:
         """Run `work`, or join the run that is under way for this key and share its outcome."""
-        return await self._flights.share((namespace, key), work)
+        return await self._single_flight.share((namespace, key), work)
 
     async def stats(self) -> dict[str, Stats]:
         """The figures of every process that shares the store. May raise `StoreError`."""
@@ -125,7 +125,7 @@ class Cache:
         try:
             if self._counting:
                 self._counting.cancel()
-            await self._flights.aclose()
+            await self._single_flight.aclose()
             await self._save_counts()
         finally:
             await self._store.aclose()

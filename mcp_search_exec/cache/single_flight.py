@@ -20,7 +20,7 @@ class _Flight(Generic[T]):
     waiting: int = 0
 
 
-class Flights:
+class SingleFlight:
     """The work belongs to no one caller: it is cancelled only when the last of them leaves."""
 
     def __init__(self) -> None:

@@ -18,7 +18,7 @@ from ..client_files import files_in_use
 from ..clients import toml
 from ..clients.catalog import CLIENTS, ENTRY_NAME, Client
 from ..clients.config import ConfigFile
-from ..clients.launcher import lasting_command
+from ..clients.launcher import permanent_command
 from ..clients.running import is_running
 from ..clients.syntax import UneditableError
 from ..errors import InputError, SettingsError, ToolError
@@ -69,7 +69,8 @@ def command(name: str, print_only: bool, config: Path | None, assignments: Seque
     if print_only:
         if literal(env) == env:
             entry_settings(env)
-        click.echo(client.render(client.entry(lasting_command(), _with_folders(env, {}))), nl=False)
+        entry = client.entry(permanent_command(), _with_folders(env, {}))
+        click.echo(client.render(entry), nl=False)
         return
     paths = [Path(_absolute(str(config)))] if config else files_in_use(name)
     _install(client, paths, env)
@@ -84,7 +85,7 @@ def _as_read_from(path: Path, client: Client) -> Client:
 
 
 def _install(client: Client, paths: Sequence[Path], given: Mapping[str, str]) -> None:
-    launch = lasting_command()
+    launch = permanent_command()
     entries, to_warm, unseen = {}, [], set[str]()
     # Whatever can be refused is refused before the wait.
     for path in paths:

@@ -19,7 +19,7 @@ from ..settings import APP_NAME
 _SCRIPT = Path(system.SCRIPTS_FOLDER, APP_NAME + system.PROGRAM_SUFFIX)
 
 
-def lasting_command() -> list[str]:
+def permanent_command() -> list[str]:
     """This program's own command or, if it runs from a cache, that of a copy installed now."""
     package = metadata.distribution(APP_NAME)
     if is_disposable(Path(sys.prefix)):
@@ -54,17 +54,17 @@ def _install_with_uv(package: metadata.Distribution) -> Path:
     remedy = f"Install {APP_NAME} with `uv tool install` or `pipx install`, and run that copy."
     uv = shutil.which(os.environ.get("UV", "uv")) or shutil.which("uv")
     if uv is None:
-        raise ToolError(f"{problem} uv is not on PATH to make a lasting one. {remedy}")
+        raise ToolError(f"{problem} uv is not on PATH to make a permanent one. {remedy}")
     requirement = APP_NAME + ("[redis]" if find_spec("redis") else "") + same_source(package)
     python = f"{sys.version_info.major}.{sys.version_info.minor}"
     if sysconfig.get_platform() == "win-amd64":  # On ARM, uv would prefer a Python without wheels.
         python = f"cpython-{python}-windows-x86_64-none"
-    print("Making a lasting copy with `uv tool install`", file=sys.stderr)
+    print("Making a permanent copy with `uv tool install`", file=sys.stderr)
     try:
         _output_of(uv, "tool", "install", "--quiet", "--python", python, requirement)
         return Path(_output_of(uv, "tool", "dir", "--color=never"), APP_NAME, _SCRIPT).absolute()
     except subprocess.CalledProcessError:
-        raise ToolError(f"{problem} uv could not make a lasting one. {remedy}") from None
+        raise ToolError(f"{problem} uv could not make a permanent one. {remedy}") from None
 
 
 def _output_of(*command: str) -> str:

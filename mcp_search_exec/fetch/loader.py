@@ -14,7 +14,7 @@ import anyio
 from ..caller import current_user
 from ..errors import FetchError
 from ..net.client import Client
-from ..processes.fair_limiter import Shares
+from ..processes.fair_limiter import FairLimiter
 from ..settings import Settings
 from ..text import shorten
 from .browser.browser import Browser
@@ -60,8 +60,8 @@ class Loader:
         self.browser = Browser(settings, self._client, guard)
         self._documents = documents
         self._sources = SiteSources(self._client)
-        self._places = Shares(MAX_AT_ONCE)
-        self._places_at: WeakValueDictionary[str, Shares] = WeakValueDictionary()
+        self._places = FairLimiter(MAX_AT_ONCE)
+        self._places_at: WeakValueDictionary[str, FairLimiter] = WeakValueDictionary()
 
     async def aclose(self) -> None:
         await self.browser.aclose()
@@ -84,7 +84,7 @@ class Loader:
     async def _turn(self, url: str) -> AsyncIterator[None]:
         """Held until the body is extracted, which bounds the bodies in memory too."""
         host, user = urlsplit(url).hostname or "", current_user.get()
-        at_host = self._places_at.setdefault(host, Shares(MAX_PER_HOST))
+        at_host = self._places_at.setdefault(host, FairLimiter(MAX_PER_HOST))
         async with at_host.place(user), self._places.place(user):
             yield
 

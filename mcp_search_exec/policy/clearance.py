@@ -17,7 +17,7 @@ class Clearance:
     @property
     def why_no_web(self) -> str | None:
         """None if the code has the web."""
-        cause = self._lasting_cause()
+        cause = self._cause_in_settings()
         if not cause and self.holds_user_files and not self._settings.code_web:
             cause = _could_leak("it holds one of the user's files")
         return cause and (
@@ -25,7 +25,7 @@ class Clearance:
             "in input_files."
         )
 
-    def _lasting_cause(self) -> str | None:
+    def _cause_in_settings(self) -> str | None:
         """Why no call has the web, under these settings."""
         settings = self._settings
         if settings.code_web is False:
@@ -39,7 +39,7 @@ class Clearance:
     @property
     def session_note(self) -> str | None:
         """What to tell a session when the user's files first enter it."""
-        if self._lasting_cause() or not self.why_no_web:
+        if self._cause_in_settings() or not self.why_no_web:
             return None
         return (
             "Code has no web while this session holds the user's files, unless "

@@ -13,7 +13,8 @@ from typing import Literal
 import anyio
 from cachetools import TTLCache
 
-# The user's files are in play; they allowed a site; an address can carry nothing of theirs.
+# "files": the model has read one of the user's files. "site": the user allowed a site.
+# "address": an address was shown or contacted, so sending it again leaks nothing.
 Fact = Literal["files", "site", "address"]
 
 HOUR_S = 3600
@@ -58,7 +59,7 @@ class Ledger:
         return left
 
 
-class LastingLedger(Ledger):
+class PersistentLedger(Ledger):
     """Also notes in a folder when files were read, since a chat outlives its server."""
 
     def __init__(self, folder: Path) -> None:

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 import anyio
 
 
-class Shares:
+class FairLimiter:
     """Like a semaphore, but a freed place goes to the waiting user who holds the fewest."""
 
     def __init__(self, size: int) -> None:

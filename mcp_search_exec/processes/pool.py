@@ -15,7 +15,7 @@ from . import check
 from .bytecode import compile_modules
 from .channel import Message
 from .confinement.rights import Rights
-from .fair_limiter import Shares
+from .fair_limiter import FairLimiter
 from .worker import Worker, WorkerGoneError
 
 logger = logging.getLogger(__name__)
@@ -52,7 +52,7 @@ class Pool:
         is_known = check.IS_TESTED_HERE or not confine
         self._confine = dict.fromkeys((True, False), confine) if is_known else {}
         self._trying = anyio.Lock()
-        self._shares: dict[Kind, Shares] = {}
+        self._limiters: dict[Kind, FairLimiter] = {}
         self._idle: dict[PooledWorker, asyncio.TimerHandle] = {}  # the most recently used last
         self._tasks = Background()
         self._closed = False
@@ -72,9 +72,9 @@ class Pool:
         Any exception kills it. Stop its process if it should not be used again. A `private` one
         only ever gets this user's private jobs, so that no one else's input can take it over.
         """
-        if kind not in self._shares:
-            self._shares[kind] = Shares(kind.at_once)
-        async with self._shares[kind].place(user):
+        if kind not in self._limiters:
+            self._limiters[kind] = FairLimiter(kind.at_once)
+        async with self._limiters[kind].place(user):
             worker = await self._pick(kind, rights, state, user if private else None)
             reusable = False
             try:

@@ -60,7 +60,7 @@ class RedisStore:
             raise StoreError(str(error)) from error
 
     def generation(self) -> object:
-        # Redis cannot be asked without waiting, so each replica's memory is simply short.
+        # Asking Redis whether it was cleared would slow every hit, so copies in memory just expire.
         return time.monotonic() // _MEMORY_LIFE_S
 
     async def read(self, namespace: str, key: str) -> Record | None:

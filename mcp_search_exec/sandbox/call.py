@@ -144,7 +144,8 @@ class Call:
             return await self._shared.sessions.align_snapshot(preparation, build)
         libraries = self._guest.libraries
         import_s = sum(seconds for name, seconds in libraries.items() if name in request.code)
-        # Importing is quicker than waiting only for a few libraries, and uses the code's time.
+        # On the starter snapshot, imports use up the code's own time. So take it only if they are
+        # quick, and otherwise wait for the full snapshot.
         is_light = import_s <= min(request.timeout_s / 4, _MAX_STARTER_IMPORT_S)
         return await preparation.build(progress, or_starter=is_light)
 

@@ -19,7 +19,8 @@ def unescaped(code: str, language: str) -> str | None:
         return None
     with suppress(ValueError):
         return str(json.loads(f'"{code}"', strict=False))  # All of it was encoded twice.
-    # Only the line breaks were, so escapes in strings are meant. A comment's quotes open none.
+    # Only the line breaks were escaped, so leave the escapes inside strings alone. Comments are
+    # matched too, because a quote inside a comment does not start a string.
     comment = "#" if language == "python" else "//"
     tokens = rf"{_STRING}|{comment}(?:(?!\\r\\n|\\n).)*+|\\r\\n|\\[nt]"
     return re.sub(tokens, lambda token: _OUTSIDE_QUOTES.get(token[0], token[0]), code)

@@ -48,7 +48,7 @@ class Questions:
         self._ask = self._elicitation() or dialog
         self._deadline = anyio.current_time() + ANSWER_WITHIN_S
         self._answers = request.input_responses or {}
-        # The client holds these, which is safe because it also gives the answers.
+        # The client stores the earlier consents. That is safe, since it gives the answers anyway.
         self._agreed = set((request.request_state or "").split())
 
     @property

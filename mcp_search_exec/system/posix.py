@@ -29,6 +29,8 @@ SCRIPTS_FOLDER, PROGRAM_SUFFIX = "bin", ""
 _MAP_FIXED = 0x10  # the same on Linux and macOS
 # By the top byte of a pagemap entry: is the page swapped out, or present and not a file's?
 _IS_PRIVATE = bytes(bool(top & 0x40 or top & 0xA0 == 0x80) for top in range(256))
+# A container's limit, in the two versions of Linux's control groups.
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _MAC_BROWSERS = ("Google Chrome", "Microsoft Edge", "Chromium")
 _LINUX_BROWSERS = (
     *("google-chrome", "google-chrome-stable", "microsoft-edge"),
@@ -111,6 +113,17 @@ class MountTable:
 def lower_priority() -> None:
     """Let other programs go first. Applies to threads started afterwards."""
     os.nice(10)
+
+
+def machine_memory_bytes() -> int:
+    """The memory that this program may use at all, or 0 if the system does not say."""
+    sizes = []
+    with suppress(OSError, ValueError):
+        sizes.append(max(os.sysconf("SC_PHYS_PAGES"), 0) * os.sysconf("SC_PAGE_SIZE"))
+    for path in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):  # It is absent, or says "max".
+            sizes.append(int(Path(path).read_text(encoding="ascii")))
+    return min(sizes, default=0)
 
 
 def peak_memory_bytes() -> int | None:

@@ -70,6 +70,12 @@ def lower_priority() -> None:
     ctypes.windll.kernel32.SetPriorityClass(this_process, _BELOW_NORMAL_PRIORITY_CLASS)
 
 
+def machine_memory_bytes() -> int:
+    # MEMORYSTATUSEX: its own length comes first, and the physical memory second.
+    status = (ctypes.c_uint64 * 8)(64)
+    return status[1] if ctypes.windll.kernel32.GlobalMemoryStatusEx(status) else 0
+
+
 def peak_memory_bytes() -> int | None:
     return None
 

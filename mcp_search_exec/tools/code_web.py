@@ -70,7 +70,7 @@ class CodeWeb:
             self._notes.refused("files", refusal)
             return [{"error": refusal}] * len(requests)
         if self._is_restricted is None:
-            # Decided once: running code cannot hold what the model reads after it began.
+            # Decided once for the call, since a file that the model reads later is not in its code.
             self._is_restricted = await self._policy.files_are_in_play(self._caller)
         answers: list[Answer] = [{} for _ in requests]
         room, room_for_bodies, began = MAX_BATCH_CHARS, Room(), anyio.current_time()

@@ -5,7 +5,7 @@ from importlib import metadata
 import pytest
 
 from mcp_search_exec import ToolError
-from mcp_search_exec.clients.launcher import is_disposable, lasting_command, same_source
+from mcp_search_exec.clients.launcher import is_disposable, permanent_command, same_source
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,7 @@ from mcp_search_exec.clients.launcher import is_disposable, lasting_command, sam
         ),
     ],
 )
-def test_the_lasting_copy_comes_from_the_same_source(tmp_path, origin, source):
+def test_the_permanent_copy_comes_from_the_same_source(tmp_path, origin, source):
     (tmp_path / "METADATA").write_text("Name: x\nVersion: 1.2\n", encoding="utf-8")
     if origin:
         (tmp_path / "direct_url.json").write_text(json.dumps(origin), encoding="utf-8")
@@ -46,4 +46,4 @@ def test_a_disposable_copy_without_uv_says_how_to_install(tmp_path, monkeypatch)
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.delenv("UV", raising=False)
     with pytest.raises(ToolError, match=r"uv is not on PATH.*pipx install"):
-        lasting_command()
+        permanent_command()

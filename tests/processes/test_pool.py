@@ -8,7 +8,7 @@ import pytest
 
 from mcp_search_exec.processes import pool as pool_module
 from mcp_search_exec.processes.confinement.rights import Rights
-from mcp_search_exec.processes.fair_limiter import Shares
+from mcp_search_exec.processes.fair_limiter import FairLimiter
 from mcp_search_exec.processes.pool import Kind, Pool
 from tests.support.sandbox import until
 
@@ -47,16 +47,16 @@ async def test_a_user_who_holds_every_worker_delays_only_their_own_calls(pool):
 
 
 async def test_a_freed_worker_goes_to_the_user_with_the_fewest():
-    shares, started = Shares(4), []
+    limiter, started = FairLimiter(4), []
 
     async def call(user):
-        async with shares.place(user):
+        async with limiter.place(user):
             started.append(user)
 
     async with anyio.create_task_group() as calls, AsyncExitStack() as held:
         for user in ("hog", "hog", "other"):
-            await held.enter_async_context(shares.place(user))
-        async with shares.place("hog"):
+            await held.enter_async_context(limiter.place(user))
+        async with limiter.place("hog"):
             for user in ("hog", "other"):
                 calls.start_soon(call, user)
             await anyio.wait_all_tasks_blocked()

@@ -10,7 +10,7 @@ import anyio
 
 from ...caller import current_user
 from ...net.client import Client
-from ...processes.fair_limiter import Shares
+from ...processes.fair_limiter import FairLimiter
 from ...settings import PREFIX, Settings
 from ..download import Body
 from ..guard import AddressGuard
@@ -30,7 +30,7 @@ class Browser:
         self._setting = settings.browser or "auto"
         self._client, self._guard = client, guard
         self._public = Client(settings.env, guard.without_exemptions(), contact=settings.contact)
-        self._places = Shares(MAX_AT_ONCE)
+        self._places = FairLimiter(MAX_AT_ONCE)
 
     async def aclose(self) -> None:
         await self._public.aclose()

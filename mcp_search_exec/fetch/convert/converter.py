@@ -22,7 +22,6 @@ from ...processes.pool import Kind, Pool
 from ...processes.worker import WorkerGoneError, checked
 from ...settings import PREFIX, Settings
 from ..page_ranges import Range
-from .formats import OFFICE, format_of
 from .libreoffice import Installation, find_libreoffice
 
 logger = logging.getLogger(__name__)
@@ -66,11 +65,6 @@ class Converter:
         self._recent: TTLCache[tuple[str, bytes], Converted] = TTLCache(
             _RECENT_BYTES, _RECENT_S, getsizeof=lambda converted: len(converted.data)
         )
-
-    @staticmethod
-    def draws(name: str) -> bool:
-        """Whether a file of this name is one for `to_pdf`."""
-        return format_of(name) in OFFICE
 
     async def engine(self) -> tuple[Installation | None, str | None]:
         """The LibreOffice in use, or None for the built-in engine, and why one was passed over.

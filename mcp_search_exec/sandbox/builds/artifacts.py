@@ -182,7 +182,8 @@ class Artifacts:
         system.make_private_folder(self.folder)
         path = self.folder / f"{key}.{secrets.token_hex(4)}.bin"
         write_private(path, content)
-        # An even second survives archives and container layers; one in the past shows any write.
+        # Set the time to an even second, which archives and container layers do not round. Put it
+        # in the past, so that any later write changes it.
         sealed = int(time.time()) // 2 * 2 - 2
         os.utime(path, (sealed, sealed))
         record = [path.name, len(content), path.stat().st_mtime_ns, details]

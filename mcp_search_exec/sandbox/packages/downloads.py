@@ -11,7 +11,7 @@ import anyio
 
 from ...background import Background
 from ...caller import Caller
-from ...processes.fair_limiter import Shares
+from ...processes.fair_limiter import FairLimiter
 from ...settings import PREFIX
 from .failures import InstallError
 from .orders import Order
@@ -38,7 +38,7 @@ class Downloads:
     def __init__(self, store: Store, tasks: Background) -> None:
         self.store = store
         self._tasks = tasks
-        self._places = Shares(_AT_ONCE)
+        self._places = FairLimiter(_AT_ONCE)
         self._attempts: dict[Hashable, _Attempt] = {}
 
     async def obtain(self, key: Hashable, install: Install, label: str, order: Order) -> Resolution:

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from .excerpt import EMPTY, Excerpt
 
 Compiler = Literal["winch", "cranelift"]
-# The system tends to wake the server and its client on one core, so clearing up waits this long.
+# Clearing up after a call waits this long, or it would compete with the reply for one core.
 REPLY_HEAD_START_S = 0.002
 
 

@@ -29,7 +29,7 @@ from ..messages import (
 )
 
 _JSON, _EVENTS = "application/json", "text/event-stream"
-# The header came with the revision after this one.
+# A client that sends no MCP-Protocol-Version header is taken to speak the last revision without it.
 _REVISION_WITHOUT_HEADER = "2025-03-26"
 
 

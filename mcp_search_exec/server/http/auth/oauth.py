@@ -124,7 +124,7 @@ class Resource:
     async def metadata(self, request: Request) -> ASGIApp:
         with suppress(IssuerError):
             await self.issuer.keys()  # which settles how the issuer spells its address
-        # Only the subject is needed. Told nothing, clients ask for every scope there is.
+        # Name the smallest scope, because a client that is given none asks for all of them.
         by_default = ["openid"] if self.issuer.speaks_openid else None
         metadata = ProtectedResourceMetadata.model_validate(
             {

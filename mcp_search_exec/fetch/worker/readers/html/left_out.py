@@ -16,9 +16,10 @@ from .unseen import HIDDEN
 _SENTENCE_SIZE = 25
 _PARAGRAPH_SIZE = 150
 _GAP_SIZE = 80
-# A note is due if the scorer expects this much of what was left out to be content: a size, and a
-# share of what was kept. It is also due for this much prose that no markup calls clutter.
+# Each limit is a size, and a share of the text that was kept. The reply gets a note if this much
+# of the text that was left out is likely to be content, by the scorer,
 _DOUBTFUL = (120, 0.02)
+# or if this much of it is prose that no markup identifies as clutter.
 _UNEXPLAINED = (200, 0.08)
 _CLUTTER = frozenset(
     (

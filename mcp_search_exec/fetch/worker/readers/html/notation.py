@@ -174,7 +174,7 @@ def _raised(element: HtmlElement, words: str) -> tuple[str, str]:
 
 def _lowered(element: HtmlElement, words: str) -> tuple[str, str]:
     before, after = _text_before(element), element.tail or ""
-    # Chemistry reads well without marks, and small print is no index.
+    # H2O reads well without marks. Lowered text after a space is small print, not an index.
     is_count = words.isdecimal() and not before[-1:].isdigit() and not before.endswith("log")
     if is_count or not before[-1:].strip():
         return "", ""

@@ -12,8 +12,8 @@ from .dom import HEADINGS, LISTS
 from .features import CLUTTER, is_named_as
 from .story import Story
 
-# A block is kept from this score on a page where the scorer is in doubt, and from this one where
-# it is sure. Doubt is settled for keeping, since lost content does more harm than clutter.
+# The lowest score that keeps a block: on a page where the scorer is in doubt, and where it is sure.
+# The first is lower, since lost content does more harm than clutter.
 _KEEP_FROM = (0.2, 0.62)
 _CERTAINTY = (0.55, 1.0)
 # A few words missing from the middle of a text save little, and may be its key fact.

@@ -34,7 +34,7 @@ _NAMES = {
 }
 # anydoc gives a table that marks no header an empty one. Ours are headed by their first row.
 _EMPTY_HEADER = re.compile(r"^\|(?:  \|)+\n(\|(?: --- \|)+)\n(\|.*)", re.MULTILINE)
-# What is left out, the names of the parts that may hold it, and its sign in them.
+# What is left out, the names of the parts that may hold it, and the pattern that finds it there.
 _LEFT_OUT = (
     ("pictures", r".*/media/.+|Pictures/(?!TablePreview).+|.*[iI]mages?/.+", None),
     ("comments", r"(word|xl|ppt)/comments.*", rb"<(\w+:)?(comment|cm) "),

@@ -38,7 +38,7 @@ _RANGE = re.compile(r"([A-Z]{1,3})(\d{1,7})(?::([A-Z]{1,3})(\d{1,7}))?")
 _SHEET_HEADING = re.compile(r"^(?=## )", re.MULTILINE)
 _MAX_RANGES = 100
 _WHOLE_SHEET = ["A1:XFD1048576"]
-# What is left out, and its sign among a sheet's cells or after them.
+# What is left out, and the pattern that finds it among a sheet's cells or after them.
 _AMONG_CELLS = (
     ("hidden rows or columns", re.compile(rb' hidden="(1|true)"')),
     ("formulas with no saved value", re.compile(rb"</f>(<v ?/>|<v></v>)?</c>")),
@@ -198,7 +198,7 @@ class Workbook:
             places += (found.start() for found in _LINK_FORMULA.finditer(xml))
         for before, wanted in ((b' s="', styles), (b"<v>", strings), (b' r="', links)):
             if wanted:
-                # A few alternatives are quicker to find than to filter.
+                # For speed, the pattern lists the wanted values if they are few.
                 values = b"|".join(map(re.escape, wanted)) if len(wanted) < 50 else rb"\w+"
                 found_all = re.finditer(b'%b(%b)["<]' % (before, values), xml)
                 places += (found.start() for found in found_all if found[1] in wanted)

@@ -32,7 +32,7 @@ _SHAPES = ("sp", "pic", "graphicFrame", "grpSp")
 _FILLS = ("noFill", "solidFill", "gradFill", "blipFill", "pattFill", "grpFill")
 _TITLES = ("title", "ctrTitle")
 _MARGINS = ("sldNum", "dt", "ftr", "hdr")
-# Each sign begins with the same character, which makes the search several times quicker.
+# Every alternative begins with a quote, which makes the search several times quicker.
 _UNUSUAL_RUN = re.compile(
     rb'"((?<=baseline=")-?[1-9]|(?<=sz=")1?\d\d?"|(?<=:sym typeface=")'
     rb"|Symbol|W\w+dings|Marlett|Zapf)"

@@ -169,7 +169,7 @@ def stamped_words(words: Sequence[Word], frame: Frame) -> set[Word]:
         found.update(word for word in turned if not first < word.x < last)
     usual = median(word.bottom - word.top for word in body)
     for large in (word for word in body if word.bottom - word.top > _WATERMARK_SIZE * usual):
-        # The inner part of its box, where there is surely ink. A large first letter is no mark.
+        # Only the inner part of its box surely has ink. One large letter is not a watermark.
         inner = Box(large.left, large.top + 0.25 * large.height, large.right, large.baseline)
         if len(large.text) > 1 and any(
             inner.holds(w) and 2 * w.height < large.height for w in body

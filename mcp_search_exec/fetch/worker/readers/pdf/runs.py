@@ -12,7 +12,7 @@ from .geometry import Line, Word, around, is_number
 # A bullet, an item's number or a currency sign belongs to what follows it, however far that is.
 _PREFIX = re.compile(r"[•◦▪■●○‣·\ue000-\uf8ff$€£¥]|\(?(\d{1,2}|[a-z]|[ivx]{2,4})[.)]|\[\d+\]")
 _DASHES = ("-", "–", "—", "*", "o")
-# As shares of the height of a line, between words, a word and a number, and numbers.
+# In line heights: between two words, between a word and a number, and between two numbers.
 _MIN_GAPS = (1.4, 0.8, 0.45)
 _MIN_PROSE_CHARS = 22
 
