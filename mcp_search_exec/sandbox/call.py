@@ -342,6 +342,8 @@ class Call:
 
     async def _release_once_saved(self, session: Session, held: AsyncExitStack) -> None:
         async with held:
-            await anyio.sleep(REPLY_HEAD_START_S)
+            session.next_call = anyio.Event()
+            with anyio.move_on_after(REPLY_HEAD_START_S):
+                await session.next_call.wait()  # Its caller has the reply already.
             if problem := (await save_checkpoint(self._worker.process))[1]:
                 session.record_unsaved(self._guest, problem)

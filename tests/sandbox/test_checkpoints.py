@@ -46,6 +46,7 @@ def test_any_series_of_changes_is_restored_exactly_in_bounded_space(tmp_path, ma
     folder = tmp_path / "checkpoint"
     machine = Memory(build, mapped)
     checkpoint = Checkpoint(machine, build, folder)
+    history = []
     for number in range(1, 150):
         if draw.random() < 0.1:
             expected += bytes(draw.randint(1, 8) << 16)
@@ -55,7 +56,11 @@ def test_any_series_of_changes_is_restored_exactly_in_bounded_space(tmp_path, ma
             start = draw.randrange(len(expected) - size)
             same = expected[start : start + size]
             content = draw.choice([draw.randbytes(size), bytes(size), same])
-            expected[start : start + size] = machine.view(start, size)[:] = content
+            if history and draw.random() < 0.4:  # A page may return to what it once held.
+                start, content = draw.choice(history[-6:])
+            end = start + len(content)
+            history.append((start, expected[start:end]))
+            expected[start:end] = machine.view(start, len(content))[:] = content
         if number > 1 and draw.random() < 0.05:
             draw.choice(sorted(folder.iterdir())).unlink()  # as a temp cleaner might
         checkpoint.save(Turn("", None, f"state{number}", number, ""))

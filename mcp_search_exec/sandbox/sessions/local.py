@@ -94,6 +94,8 @@ class LocalSessions:
         slots = self._slots.setdefault(user, {})
         slot = slots.get(name) or slots.setdefault(name, _Slot())
         slot.callers += 1
+        if slot.session and slot.session.next_call:
+            slot.session.next_call.set()
         try:
             async with slot.turn:
                 if slot.session and slot.session.size and not slot.session.folder.is_dir():

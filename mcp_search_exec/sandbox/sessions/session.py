@@ -51,6 +51,8 @@ class Session:
     states: dict[str, tuple[str, int]] = field(default_factory=dict)
     # What the next reply must say, because it happened when nobody was listening.
     untold: list[str] = field(default_factory=list)
+    # Set when a later call waits for it, in a store that saves after the reply.
+    next_call: anyio.Event | None = None
     _began: float = 0  # when the call in progress did
 
     @property

@@ -20,6 +20,8 @@ from itertools import accumulate, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from xxhash import xxh3_128_digest
+
 from mcp_search_exec import system
 from mcp_search_exec.folders import replacing
 
@@ -47,6 +49,13 @@ class _Header(NamedTuple):
     below: list[str]  # the other layers' names, the oldest first
     runs: list[_Run]
     descriptors: list[Any]
+
+
+class _Hashes(NamedTuple):
+    """Of memory as it was last saved. Hashing is far quicker than reading the layers back."""
+
+    blocks: list[bytes]  # of all of it, where the system cannot say which pages were written
+    pages: dict[int, bytes]  # by address. A saved page that has none is saved again if in doubt.
 
 
 class Restored(NamedTuple):
@@ -83,7 +92,7 @@ class Checkpoint:
     def __init__(self, machine: Machine, build: Build, folder: Path) -> None:
         self._machine, self._build, self._folder = machine, build, folder
         self._layers: list[_Layer] = []
-        self._hashes: list[bytes] = []  # of memory as last saved, where writes cannot be tracked
+        self._hashes = _Hashes([], {})
 
     def restore(self) -> Restored:
         """Lay the newest state in the folder over the machine. On failure, discard the machine."""
@@ -99,6 +108,8 @@ class Checkpoint:
             if self._written_pages() is not None:
                 for layer in self._layers:
                     self._map(layer)
+            written, saved = self._written_pages(), self._saved_pages
+            self._hashes = _Hashes([], self._hash_pages(saved & (written or saved)))
             return Restored(header.call, self._machine.descriptors.restore(header.descriptors))
         except (OSError, ValueError, TypeError, MemoryError) as error:
             raise UnusableCheckpointError from error
@@ -118,12 +129,11 @@ class Checkpoint:
     def save(self, turn: Turn) -> None:
         """Raises OSError if it cannot, and the last checkpoint then stands."""
         written = self._written_pages()
-        hashes = self._hash_memory() if written is None else []
-        pages, kept = 0, []
+        pages, hashes = self._changes_by_system(written) if written else self._changes_by_hashing()
+        kept = []
         for layer in self._layers:
             if not layer.path.exists():  # Something has tidied the temporary folder.
                 pages |= layer.live
-        pages |= self._changed_pages(written, hashes, pages)
         for layer in self._layers:
             remains = _Layer(layer.path, layer.starts, layer.offsets, layer.live & ~pages)
             if remains.is_worth_keeping(len(self._layers)):
@@ -174,40 +184,48 @@ class Checkpoint:
                 address = self._machine.address + start
                 system.map_file_over(address, size, file.fileno(), layer.offset_of(start))
 
-    def _hash_memory(self) -> list[bytes]:
-        """This takes half as long as comparing with the files, and needs none of them."""
-        from xxhash import xxh3_128_digest
-
+    def _hash_blocks(self) -> list[bytes]:
         memory = self._machine.view(0, self._machine.memory_bytes)
         starts = range(0, len(memory), _HASHED_BYTES)
         return [xxh3_128_digest(memory[start : start + _HASHED_BYTES]) for start in starts]
 
-    def _changed_pages(self, written: int | None, hashes: list[bytes], known: int) -> int:
-        changed: list[_Run] = []
-        if written is None:
-            pairs = enumerate(zip_longest(hashes, self._hashes))
-            differing = (index for index, (now, saved) in pairs if now != saved)
-            doubtful = self._pages([(index * _HASHED_BYTES, _HASHED_BYTES) for index in differing])
-        else:
-            # Saved even if they are as before, since only saving gets them mapped again.
-            changed = list(_whole_blocks(_runs(written)))
-            doubtful = written & ~self._pages(changed)
-        doubtful &= ~known
-        for layer in self._layers:
-            if held := doubtful & layer.live:
-                changed += self._compare(held, layer)
-                doubtful &= ~held
-        if written is not None:
-            return self._pages(changed) | doubtful
-        snapshot = _Layer(Path(self._build.snapshot), [0], [0], doubtful)
-        return self._pages([*changed, *self._compare(doubtful, snapshot)])
-
-    def _compare(self, pages: int, layer: _Layer) -> Iterator[_Run]:
-        """Those that differ from the layer's file, or from zeros beyond its end."""
+    def _hash_pages(self, pages: int) -> dict[int, bytes]:
         memory = self._machine.view(0, self._machine.memory_bytes)
-        with layer.path.open("rb", buffering=0) as file:
+        return {
+            at: xxh3_128_digest(memory[at : at + _PAGE_BYTES])
+            for start, size in _runs(pages)
+            for at in range(start, start + size, _PAGE_BYTES)
+        }
+
+    @property
+    def _saved_pages(self) -> int:
+        return sum(layer.live for layer in self._layers)  # No page is live in two layers.
+
+    def _changes_by_system(self, written: int) -> tuple[int, _Hashes]:
+        # Saved even if they are as before, since only saving gets them mapped again.
+        whole = self._pages(list(_whole_blocks(_runs(written))))
+        pages = self._hash_pages(written & ~whole)
+        return whole | self._differing(pages), _Hashes([], pages)
+
+    def _changes_by_hashing(self) -> tuple[int, _Hashes]:
+        blocks, saved = self._hash_blocks(), self._saved_pages
+        pairs = enumerate(zip_longest(blocks, self._hashes.blocks))
+        differing = (index for index, (now, before) in pairs if now != before)
+        doubtful = self._pages([(index * _HASHED_BYTES, _HASHED_BYTES) for index in differing])
+        new = self._pages(list(self._unlike_snapshot(doubtful & ~saved)))
+        pages = self._hash_pages(doubtful & saved | new)
+        return self._differing(pages), _Hashes(blocks, self._hashes.pages | pages)
+
+    def _differing(self, hashes: dict[int, bytes]) -> int:
+        before = self._hashes.pages
+        return self._pages([(at, _PAGE_BYTES) for at, it in hashes.items() if it != before.get(at)])
+
+    def _unlike_snapshot(self, pages: int) -> Iterator[_Run]:
+        """Those that differ from the snapshot, or from zeros beyond its end."""
+        memory = self._machine.view(0, self._machine.memory_bytes)
+        with Path(self._build.snapshot).open("rb", buffering=0) as file:
             for first, size in _runs(pages):
-                file.seek(layer.offset_of(first))
+                file.seek(first)
                 for start in range(first, first + size, _BLOCK_BYTES):
                     now = memory[start : min(start + _BLOCK_BYTES, first + size)]
                     before = file.read(len(now)).ljust(len(now), b"\0")
