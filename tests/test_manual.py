@@ -28,7 +28,9 @@ from tests.support.outside import PROJECT
 
 PAGES = [
     "README.md",
+    "CHANGELOG.md",
     "CONTRIBUTING.md",
+    "NOTICE.md",
     "SECURITY.md",
     *sorted(f"docs/{path.name}" for path in PROJECT.glob("docs/*.md")),
 ]
