@@ -149,8 +149,8 @@ class Features:
         for peer, amount in zip(self._peers, amounts, strict=True):
             of_peers[peer] += amount / total
         columns[f"share of {name} in peers"] = [of_peers[peer] for peer in self._peers]
-        # The core is the innermost box that has most of that text. Other blocks are described by
-        # how many boxes lie between them and it.
+        # The core is the innermost box that has most of that text. Each block is described by the
+        # innermost box that holds both it and the core.
         held, density = {}, {}
         for box in self.boxes:
             amount = sums[box.end] - sums[box.first]
