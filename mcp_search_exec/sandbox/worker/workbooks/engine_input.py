@@ -14,7 +14,7 @@ from .repair import Repaired
 from .workbook import Place, Value, Workbook
 
 _UNSETTLED = re.compile(
-    r"(NOW|TODAY|RAND|RANDBETWEEN|INT|SUBTOTAL|FORMULATEXT|ISFORMULA)\(",
+    r"(NOW|TODAY|RAND|RANDBETWEEN|INT|SUBTOTAL|FORMULATEXT|ISFORMULA)\(|DATE\( *1900",
     re.IGNORECASE,
 )
 _TAKES_DATES = re.compile(
@@ -81,6 +81,8 @@ def _settle(book: Workbook, now: float, place: Place, call: Call) -> str | None:
         case "INT", [number] if len(number) < _LONGEST_REPEATED:
             # Excel goes by 15 digits, so that INT(4.35*100) is 435.
             return f"INT(({number})+ABS({number})*5E-16)"
+        case "DATE", ["1900", month, day]:  # Excel counts a 29 February in that year.
+            return f"(DATE(1900,{month},1)+INT({day})-1)"
         case "SUBTOTAL", [kind, *ranges] if kind.isdecimal() and int(kind) < 100:
             # Under a filter, Excel leaves hidden rows out whatever the kind.
             read = references(book, place[0], ",".join(ranges))

@@ -14,6 +14,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property, partial
 
+from .empty_keys import SEARCHES_WITH_ZERO, without_empty_keys
 from .formulas import Area, Call, area_of, replace_calls, tokens
 from .plain_copy import Names, Plain
 from .workbook import Error, Place, Value, Workbook
@@ -25,7 +26,6 @@ _FORMATTED = re.compile(
     r"(?=.*\d)([\W\d]|[ap]m|(jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov|dec)[a-z]*+)*+", re.I
 )
 _TAKES_ARRAYS = re.compile(r"SUMPRODUCT|AGGREGATE|MMULT|\{", re.IGNORECASE)
-_LONGEST_REPEATED_KEY = 500
 _FEWEST_ROWS = _FEWEST_SEARCHES = 100
 _NOT_YET_KNOWN = Error("")
 
@@ -171,41 +171,16 @@ class Lookups:
         return f"({text}+{first})" if name == "MATCH" else text
 
     def _guard_zero(self, place: Place, call: Call) -> str | None:
-        """Two engines would take an empty cell for the key 0. Their MATCH, like Excel, does not."""
-        key, *rest = call.arguments
-        if call.name not in ("VLOOKUP", "HLOOKUP", "XLOOKUP", "XMATCH"):
+        if call.name not in SEARCHES_WITH_ZERO:
             return None
-        if not self._may_be_zero(place, key):
-            return None
-        is_zero = f"IF(ISNUMBER({key}),({key})=0)"
-        whole = f"{'_xlfn.' * (call.name[0] == 'X')}{call.name}({','.join(call.arguments)})"
-        match call.name, rest:
-            case "VLOOKUP", [table, column, mode] if mode.upper() in ("", "0", "FALSE"):
-                return (
-                    f"IF(({key})=0,INDEX({table},MATCH(0,INDEX({table},0,1),0),{column}),{whole})"
-                )
-            case "HLOOKUP", [table, row, mode] if mode.upper() in ("", "0", "FALSE"):
-                return f"IF(({key})=0,INDEX({table},{row},MATCH(0,INDEX({table},1,0),0)),{whole})"
-            case "XMATCH", [keys] | [keys, "0"]:
-                return f"IF({is_zero},MATCH(0,{keys},0),{whole})"
-            case "XLOOKUP", [keys, results] | [keys, results, _] | [keys, results, _, "0"]:
-                # It stays an XLOOKUP, as that may be one end of a range, but it finds nothing.
-                at, absent = f"MATCH(0,{keys},0)", "".join(rest[2:3]) or "NA()"
-                found = f"IF(COLUMNS({keys})=1,INDEX({results},{at},0),INDEX({results},0,{at}))"
-                other = f"IF(IF({is_zero},ISNUMBER({at})),{found},{absent})"
-                return f"_xlfn.XLOOKUP(IF({is_zero},1E+307,{key}),{keys},{results},{other})"
-        return None
-
-    def _may_be_zero(self, place: Place, key: str) -> bool:
-        """False also where the key may be an array, or is too long to be written several times."""
-        if cell := self._reference(place[0], key):
+        if cell := self._reference(place[0], key := call.arguments[0]):
             _, sheet, area = cell
-            return area.size == 1 and not self._constants.get((sheet, area.top, area.left))
-        if _NUMBER.fullmatch(key):
-            return not float(key)
-        formula, is_text = self._formulas[place], key.startswith('"') or key.endswith('"')
-        has_arrays = formula.array or _TAKES_ARRAYS.search(formula.text)
-        return 0 < len(key) < _LONGEST_REPEATED_KEY and not (is_text or has_arrays)
+            value = self._constants.get((sheet, area.top, area.left))
+            return without_empty_keys(call, value) if area.size == 1 else None
+        formula = self._formulas[place]
+        if formula.array or _TAKES_ARRAYS.search(formula.text):
+            return None
+        return without_empty_keys(call, float(key) if _NUMBER.fullmatch(key) else None)
 
     def _reference(self, sheet: int, text: str) -> tuple[str, int, Area] | None:
         """What stands before the cells' address, their sheet, and the cells."""
