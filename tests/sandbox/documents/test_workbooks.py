@@ -207,13 +207,23 @@ async def test_a_range_formula_that_is_filled_down_takes_each_rows_own_cells(cal
     assert re.findall("</f><v>(.)</v>", part(result)) == ["2", "4", "6"]
 
 
-async def test_shared_formulas_are_calculated(calculated):
+@pytest.mark.parametrize(("prefix", "is_users"), [("_xlfn.", True), ("", False)])
+async def test_shared_formulas_are_repaired_and_calculated(calculated, prefix, is_users):
     def share(xml):
         xml = xml.replace("<f>0+0</f>", '<f t="shared" si="0"/>')
         return xml.replace("<f>", '<f t="shared" ref="F10:F12" si="0">')
 
-    data = with_part(workbook(['=SUM(A$1:A1)&"A1"', "=0+0", "=0+0"]), share)
-    assert column(calculated(data)[0]) == ["1A1", "3A1", "6A1"]
+    data = with_part(workbook([f'={prefix}CONCAT(SUM(A$1:A1),"A1")', "=0+0", "=0+0"]), share)
+    result, _ = calculated(data, is_users=is_users)
+    assert column(result) == ["1A1", "3A1", "6A1"]
+    assert column(result, data_only=False)[2] == '=_xlfn.CONCAT(SUM(A$1:A3),"A1")'
+    assert ('t="shared"' in part(result)) == is_users
+
+
+async def test_a_heading_that_starts_like_a_formula_is_named_and_stays(calculated):
+    result, remarks = calculated(workbook(["=== Totals ==="]))
+    assert column(result, data_only=False) == ["=== Totals ==="]
+    assert "Sheet!F10: it is not a valid formula" in remarks
 
 
 async def test_a_circular_reference_has_values_only_where_it_is_iterated(calculated):
@@ -321,7 +331,7 @@ async def test_a_value_that_one_engine_gives_is_withheld_or_called_unchecked(
 @pytest.mark.parametrize(
     "keys",
     [
-        [1, 2.5, "1", "a", "A", "a ", "é", "e", "a*", "ab", True, None, *range(3, 60)],
+        [1, 2.5, "1", "a", "A", "a ", "é", "e", "a*", "ab", True, *[None] * 6, 0, *range(3, 60)],
         ["007", "7", "a", "A", "a ", ">a", "a*", *(f"k{number}" for number in range(60))],
         range(100),
     ],
@@ -331,7 +341,7 @@ async def test_shortening_a_search_never_changes_its_value(calculated, monkeypat
     draw, book = random.Random(1), openpyxl.Workbook()
     table = draw.choices(keys, k=300)
     for row, key in enumerate(sorted(table) if keys == range(100) else table, 1):
-        book.active.append([key, row, draw.choice([*keys, "absent", 7.5, -1]), f"=A{row}"])
+        book.active.append([key, row, draw.choice([*keys, "absent", 7.5, -1, 0, None]), f"=A{row}"])
     book.defined_names["Prices"] = DefinedName("Prices", attr_text="Sheet!$A$1:$B$300")
     for row in range(10, 310):
         key = draw.choice([f"C{row}", f"A{row}", f"D{row}", f'C{row}&""', f"IF(TRUE,C{row})"])

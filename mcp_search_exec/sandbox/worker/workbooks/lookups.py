@@ -13,6 +13,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property, partial
+from itertools import count
 
 from .empty_keys import SEARCHES_WITH_ZERO, without_empty_keys
 from .formulas import Area, Call, area_of, replace_calls, tokens
@@ -25,7 +26,7 @@ _NUMBER = re.compile(r" *[-+]?(\d+\.?\d*|\.\d+)(E[-+]?\d+)? *", re.IGNORECASE)
 _FORMATTED = re.compile(
     r"(?=.*\d)([\W\d]|[ap]m|(jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov|dec)[a-z]*+)*+", re.I
 )
-_TAKES_ARRAYS = re.compile(r"SUMPRODUCT|AGGREGATE|MMULT|\{", re.IGNORECASE)
+_TAKES_ARRAYS = re.compile(r"SUMPRODUCT|AGGREGATE|MMULT", re.IGNORECASE)
 _FEWEST_ROWS = _FEWEST_SEARCHES = 100
 _NOT_YET_KNOWN = Error("")
 
@@ -46,13 +47,18 @@ class Keys:
         self.are_known = _NOT_YET_KNOWN not in self._spans
 
     def first_equal(self, key: Value) -> Span | None:
+        if key == 0:  # which may stand for an empty cell, and XLOOKUP finds those
+            rows = self._first_empty, *self._spans.get(_loosely(key), ())
+            return min(rows), max(rows)
         first, last = self._spans.get(_loosely(key), (0, 0))
         return first, first if repr(self._by_row.get(first)) == repr(key) else last
 
     def all_equal(self, key: Value) -> Span | None:
         """A criterion may be a comparison, and a number matches any text that shows it."""
         is_text = isinstance(loose := _loosely(key), str)
-        if is_text and (str(key).lstrip()[:1] in "<>=#" or _FORMATTED.fullmatch(str(key))):
+        if key == 0 or (
+            is_text and (str(key).lstrip()[:1] in "<>=#" or _FORMATTED.fullmatch(str(key)))
+        ):
             return None
         if self._kinds - {Error} != {type(key)} or (not is_text and self._has_formatted_text):
             return None
@@ -60,10 +66,14 @@ class Keys:
 
     def nearest(self, key: Value) -> Span | None:
         rows, numbers = self._ascending
-        if not (rows and isinstance(key, float)):
+        if not (rows and key and isinstance(key, float)):
             return None
         below, above = (bisect_right(numbers, key + abs(key) * it) for it in (-1e-12, 1e-12))
         return rows[max(below - 1, 0)], rows[max(above - 1, 0)]
+
+    @cached_property
+    def _first_empty(self) -> int:
+        return next(row for row in count() if row not in self._by_row)
 
     @cached_property
     def _has_formatted_text(self) -> bool:
@@ -155,8 +165,7 @@ class Lookups:
         if any(number == place[0] and area.holds(*place[1:]) for _, number, area in ranges):
             return None  # The cut would hide a circular reference.
         key = self._key(place, arguments[key_at])
-        # An empty cell may come out as the key 0, or match it.
-        if key in (None, 0) or (isinstance(key, str) and re.search(r"[*?~]", key)):
+        if key is None or (isinstance(key, str) and re.search(r"[*?~]", key)):
             return None
         keys = self._keys_in(sheet, searched)
         # Until the keys are known any rows will do, and few are quick.
@@ -164,23 +173,34 @@ class Lookups:
         if not span:
             return None
         first = min(span[0], min(heights) - 1)  # One row alone could be taken for a row of keys.
-        last = max(span[1], first + 1)
+        last = min(max(span[1], first + 1), *heights)
         for at, (prefix, _, (top, left, _, right)) in zip(ranges_at, ranges, strict=True):
             arguments[at] = f"{prefix}{Area(top + first, left, top + last, right)}"
         text = f"{'_xlfn.' * (name == 'XLOOKUP')}{name}({','.join(arguments)})"
+        if key == 0:
+            text = self._guard_zero(place, call._replace(arguments=arguments)) or text
         return f"({text}+{first})" if name == "MATCH" else text
 
     def _guard_zero(self, place: Place, call: Call) -> str | None:
-        if call.name not in SEARCHES_WITH_ZERO:
+        if call.name not in SEARCHES_WITH_ZERO or self._searches_a_full_list(place[0], call):
             return None
         if cell := self._reference(place[0], key := call.arguments[0]):
             _, sheet, area = cell
             value = self._constants.get((sheet, area.top, area.left))
             return without_empty_keys(call, value) if area.size == 1 else None
         formula = self._formulas[place]
-        if formula.array or _TAKES_ARRAYS.search(formula.text):
+        if (formula.array or _TAKES_ARRAYS.search(formula.text)) and _may_be_many(key):
             return None
         return without_empty_keys(call, float(key) if _NUMBER.fullmatch(key) else None)
+
+    def _searches_a_full_list(self, own_sheet: int, call: Call) -> bool:
+        """Whether its keys are few, and none is an empty cell."""
+        if not (reference := self._reference(own_sheet, "".join(call.arguments[1:2]))):
+            return False
+        _, sheet, keys = reference
+        keys = keys._replace(right=keys.left) if call.name == "VLOOKUP" else keys
+        places = ((sheet, *cell) for cell in keys.cells())
+        return keys.size <= _FEWEST_ROWS and all(place in self._constants for place in places)
 
     def _reference(self, sheet: int, text: str) -> tuple[str, int, Area] | None:
         """What stands before the cells' address, their sheet, and the cells."""
@@ -197,11 +217,14 @@ class Lookups:
     def _key(self, place: Place, text: str) -> Value | None:
         if reference := self._reference(place[0], text):
             _, sheet, area = reference
-            return self._value((sheet, area.top, area.left)) if area.size == 1 else None
+            value = self._value((sheet, area.top, area.left))
+            return None if area.size > 1 else 0.0 if value is None else value
         # Alone, a search would be slow, and a variable of LET would be unknown.
         if not text or ":" in text or _SEARCH.search(text) or "_xlpm." in text:
             return None
-        if self._formulas[place].array:  # where ROW() is another key in each cell
+        # In an array, RAND is drawn anew each time, and ROW() may be another key in each cell.
+        formula = self._formulas[place]
+        if formula.array and (not formula.spills or "RAND" in text.upper()):
             return None
         self.questions.append((place, text))
         return self._answers.get((place, text), _NOT_YET_KNOWN)
@@ -218,6 +241,11 @@ class Lookups:
     def _value(self, place: Place) -> Value | None:
         self._columns_read.add(place[::2])
         return self._constants.get(place, self._results.get(place))
+
+
+def _may_be_many(key: str) -> bool:
+    words = (token["word"] for token in tokens(key) if token["word"] and not token["call"])
+    return bool(re.search(r"[:{]|ANCHORARRAY", key)) or not all(map(_NUMBER.fullmatch, words))
 
 
 def _loosely(key: Value) -> object:

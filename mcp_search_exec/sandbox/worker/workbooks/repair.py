@@ -11,7 +11,7 @@ from .dependants import references, with_names
 from .engines.requests import Ask
 from .formulas import Area, Token, quoted, replace
 from .plain_copy import Plain
-from .spelling import Spelling, spell
+from .spelling import INVALID, Spelling, spell
 from .tables import with_addresses, without_at_signs
 from .workbook import MAIN_PART, Place, Workbook
 
@@ -42,6 +42,7 @@ class Repaired:
 
 def repair(book: Workbook, origins: Origins, ask: Ask) -> Repaired:
     authored, typed, plain = origins.authored, {}, {}
+    unshared = _unshare(book, authored)
     for place, formula in book.in_time(book.formulas.items()):
         formula.spills |= bool(formula.array) and formula.text in origins.spilling
         table, sheet = book.table_at(place), book.sheets[place[0]].name
@@ -72,9 +73,9 @@ def repair(book: Workbook, origins: Origins, ask: Ask) -> Repaired:
         flaw = spelling.flaw
         if formula.element.get("t") == "dataTable":
             flaw = "a what-if data table cannot be calculated here"
-        elif formula.text in authored and formula.element.get("t") != "shared":
+        elif place in unshared or (formula.text in authored and "si" not in formula.element.attrib):
             text = spellings[place[0], typed[place]].text
-            if _rewrite(book, place, text, _is_array(place, spelling, plain)):
+            if flaw != INVALID and _rewrite(book, place, text, _is_array(place, spelling, plain)):
                 repaired.changed.append(place)
         elif spelling.text != plain[place] or typed[place].count("@") < formula.text.count("@"):
             flaw = flaw or _MISSPELLED
@@ -84,6 +85,18 @@ def repair(book: Workbook, origins: Origins, ask: Ask) -> Repaired:
         alone = Area(*place[1:], *place[1:]) if spelling.needs_no_mark else None
         repaired.formulas[place] = Plain(spelling.text, formula.array or alone, formula.spills)
     return repaired
+
+
+def _unshare(book: Workbook, authored: Collection[str]) -> set[Place]:
+    """Give each cell of a formula that the code filled down a text of its own, to be repaired."""
+    shared = {place: it for place, it in book.formulas.items() if "si" in it.element.attrib}
+    groups = {place: (place[0], it.element.get("si")) for place, it in shared.items()}
+    own = {groups[place] for place, it in shared.items() if (it.element.text or "") in authored}
+    places = {place for place, group in groups.items() if group in own}
+    for place in places:
+        shared[place].element.attrib.clear()
+        shared[place].element.text = shared[place].text
+    return places
 
 
 def _with_plain_sheets(book: Workbook, formula: str) -> str:
