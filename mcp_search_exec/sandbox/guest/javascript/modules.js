@@ -53,6 +53,8 @@ const ADVICE = [
     "There are no other processes. For PDFs and pictures, `await documents.convert(source, target)`.",
   ],
   [/^(worker_threads|cluster)$/, "There are no other processes or threads."],
+  [/^stream$/, "Work on whole strings or buffers, as from `fs.readFileSync`."],
+  [/^querystring$/, "Use `URLSearchParams`."],
   [/^(test|jest|mocha|chai|vitest)$/, "Call your tests directly, and check with `assert`."],
 ];
 const LISTING =
