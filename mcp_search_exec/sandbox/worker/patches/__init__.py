@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from . import integers, offers, sorting
+from . import integers, loops, offers, sorting
 from .module import Module
 
 
@@ -11,6 +11,7 @@ def patch_python(content: bytes) -> bytes:
     # OpenBLAS left debugging lines in its float32 least squares, which would be in the reply.
     module.replace("sgelsd_", "call $fwrite", "drop drop drop", times=18)
     integers.patch(module)
+    loops.patch(module)
     offers.patch(module)
     sorting.patch(module)
     return module.encode()
