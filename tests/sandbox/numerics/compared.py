@@ -64,10 +64,18 @@ def decompositions(rng, dtype):
     yield "singular solve", lambda: np.linalg.solve(singular, square[0])
     yield "inverse", lambda: la.inv(square)
     yield "cholesky", lambda: la.cholesky(symmetric + 30 * np.eye(n, dtype=dtype))
+    yield "inverse by cholesky", lambda: la.lapack.get_lapack_funcs("potri", (square,))(square)[0]
     yield "indefinite cholesky", lambda: np.linalg.cholesky(-symmetric)
     yield "triangular", lambda: la.solve_triangular(square, symmetric, lower=True)
     yield "eigh", lambda: (lambda w, v: v * w @ v.T)(*np.linalg.eigh(symmetric, "U"))
     yield "eigvalsh", lambda: la.eigvalsh(symmetric)
+    for lower in True, False:
+        yield (
+            "some eigenvalues",
+            lambda lower=lower: (lambda w, v: v * w @ v.T)(
+                *la.eigh(square, lower=lower, subset_by_index=(0, 9))
+            ),
+        )
     yield "SciPy's eigh", lambda: (lambda w, v: v * w @ v.T)(*la.eigh(symmetric))
     yield (
         "eig",

@@ -10,7 +10,7 @@ rng = np.random.default_rng(0)
 is_float = np.dtype(dtype).kind == "f"
 limits = np.finfo(dtype) if is_float else np.iinfo(dtype)
 extremes = [limits.min, limits.max, 0] + [np.nan, -np.nan, np.inf, -np.inf, -0.0] * is_float
-for size in 4095, 4096, 30_001:
+for size in 299, 300, 30_001:
     wide = (rng.normal(size=size) * 1e8).astype(dtype)
     few = rng.integers(-3, 4, size).astype(dtype)
     clustered = (rng.random(size) * 1000 + 1e6).astype(dtype)

@@ -156,6 +156,14 @@ def potrf(call: _Call) -> None:
 
 
 @_routine
+def potri(call: _Call) -> None:
+    """The inverse, from a Cholesky decomposition"""
+    call.letter("UL")
+    n = call.size()
+    call.matrix(n, n, "in out")
+
+
+@_routine
 def trtrs(call: _Call) -> None:
     """A solution, for a triangular matrix"""
     for choices in "UL", "NTC", "NU":
@@ -238,6 +246,17 @@ def syevr(call: _Call) -> None:
     call.matrix(n, n, "out" if has_vectors else "")
     call.integers(2 * n, "out" if has_vectors else "")
     call.workspace()
+    call.workspace()
+
+
+@_routine
+def sytrd(call: _Call) -> None:
+    """Tridiagonal form, which is most of the work in any other symmetric eigenproblem"""
+    call.letter("UL")
+    n = call.size()
+    call.matrix(n, n, "in out")
+    for size in n, n - 1, n - 1:
+        call.vector(size, "out")
     call.workspace()
 
 

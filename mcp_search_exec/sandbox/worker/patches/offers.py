@@ -43,13 +43,14 @@ def _blas(routine: str, sizes: tuple[int, ...], least: int, types: str = "sd") -
 OFFERS = (
     *_blas("gemm", (2, 3, 4), 80_000, "sdz"),
     *_blas("syrk", (2, 2, 3), 160_000),
-    *_blas("gemv", (1, 2), 200_000),
+    *_blas("gemv", (1, 2), 30_000),
     *_fortran("trsm", (4, 5), 20_000),
     *_fortran("getrf", (0, 1), 128**2),
     *_fortran("getrs", (1, 1, 2), 128**3),
     *_fortran("getri", (0,), 128),
     *_fortran("gesv", (0,), 128),
     *_fortran("potrf", (1,), 160),
+    *_fortran("potri", (1,), 128),
     *_fortran("trtrs", (3, 3, 4), 128**3),
     *_fortran("geqrf", (0, 1, 1), 80**3),
     *_fortran("orgqr", (0, 1, 2), 80**3),
@@ -57,6 +58,7 @@ OFFERS = (
     *_fortran("gesdd", (1, 2, 2), 64**3),
     *_fortran("syevd", (2,), 64),
     *_fortran("syevr", (3,), 64),
+    *_fortran("sytrd", (1,), 64),
     *_fortran("geev", (2,), 48),
 )
 

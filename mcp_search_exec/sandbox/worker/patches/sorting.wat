@@ -73,7 +73,7 @@
   (local $pairs i32) (local $spare i32) (local $places i32) (local $index i32) (local $at i32)
   (local $key i64) (local $least i64) (local $most i64) (local $unused_bits i64)
   (if (i32.or
-        (i32.lt_u (local.get $count) (i32.const 4096))
+        (i32.lt_u (local.get $count) (i32.const 300))
         (i32.gt_u (local.get $count) (i32.const 0x4000000)))
     (then (return (i32.const 0))))
   (local.set $pairs
