@@ -50,6 +50,16 @@ table.to_parquet("b.parquet", compression="zstd")""")
         assert written.schema.field(name).type == table.schema.field(name).type
 
 
+async def test_numbers_of_every_width_survive_several_batches(run):
+    await run("""
+import io, numpy as np, pandas as pd
+rng = np.random.default_rng(0)
+types = "i1 i2 i4 i8 u1 u2 u4 u8 f4 f8".split()
+frame = pd.DataFrame({name: rng.uniform(0, 127, 70_001).astype(name) for name in types})
+frame["text"] = frame.i1.astype(str)
+pd.testing.assert_frame_equal(pd.read_parquet(io.BytesIO(frame.to_parquet())), frame)""")
+
+
 async def test_a_frame_comes_back_with_its_index_and_types(run):
     await run("""
 import io, pandas as pd

@@ -31,6 +31,7 @@ from arro3.io import read_parquet, write_parquet
 
 from ..refusal import RefusalError, refusing
 from . import parquet_int96 as int96
+from .arrow_buffers import value_bytes
 
 _MAX_TABLE_BYTES = 256 << 20
 _BATCH_ROWS = 1 << 16
@@ -187,11 +188,9 @@ def _with_distinct_values(text: Array) -> Column:
 
 def _pack(array: Array, code: str) -> tuple[bytes, bytes]:
     """The values, and a byte for each that says whether it is null."""
-    if code == "q" and not array.null_count:  # arro3 gives the buffer of no other type.
-        return bytes(array.buffer()), bytes(len(array))  # type: ignore[attr-defined]
-    values = array.to_pylist()
     if not array.null_count:
-        return packed(code, values).tobytes(), bytes(len(values))
+        return value_bytes(array, packed(code).itemsize), bytes(len(array))
+    values = array.to_pylist()
     filled = packed(code, [0 if value is None else value for value in values])
     return filled.tobytes(), bytes(value is None for value in values)
 

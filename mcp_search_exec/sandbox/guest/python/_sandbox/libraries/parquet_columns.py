@@ -200,7 +200,7 @@ def _column(series: pd.Series) -> Column:
         plain = "float32" if dtype == "float16" else str(dtype).lower()
         kind, values = [plain], series.to_numpy(plain, na_value=0)
     else:
-        items = np.where(nulls, None, series.to_numpy(object)).tolist()
+        items = np.where(nulls, None, np.asarray(series, object)).tolist()
         known = "bool" if dtype.kind == "b" else isinstance(dtype, pd.StringDtype) and "string"
         kind = [known] if known else _kind_of(items)
         if kind != ["string"]:
