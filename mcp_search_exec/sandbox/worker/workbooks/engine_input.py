@@ -18,7 +18,7 @@ _UNSETTLED = re.compile(
     re.IGNORECASE,
 )
 _TAKES_DATES = re.compile(
-    r"((DATE)?VALUE|DATEDIF|EDATE|(EO)?MONTH|(WEEK|WORK)?DAY|(NETWORK)?DAYS|WEEKNUM|TEXT)\(",
+    r"((DATE)?VALUE|DATEDIF|EDATE|(EO)?MONTH|(WEEK|WORK)?DAY|(NETWORK)?DAYS|WEEKNUM|YEARFRAC|TEXT)\(",
     re.IGNORECASE,
 )
 _DAY_AND_MONTH = re.compile(r" *(\d\d?)[-/.](0?[1-9]|1[0-2])[-/.]\d")

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from .dependants import references, with_names
 from .engines.requests import Ask
+from .flaws import INVALID
 from .formulas import Area, Token, quoted, replace
 from .plain_copy import Plain
-from .spelling import INVALID, Spelling, spell
+from .spelling import Spelling, spell
 from .tables import with_addresses, without_at_signs
 from .workbook import MAIN_PART, Place, Workbook
 

@@ -14,15 +14,12 @@ from typing import NamedTuple
 from zipfile import ZipFile
 
 from .engines.requests import Ask, pack, unpack
-from .formulas import LAST_COLUMN, Call, calls, replace, replace_calls, tokens, unquoted
+from .flaws import INVALID, flaw_of_call, flaw_of_reference
+from .formulas import LAST_COLUMN, Call, calls, replace, replace_calls, tokens
 from .plain_copy import Names, Plain, plain_copy
 from .workbook import Workbook
 
-INVALID = "it is not a valid formula, and Excel may refuse the whole file"
 _DIGITS = re.compile(r"([0-9]+)")
-# These depend on more of a workbook than the engines are given.
-_BEYOND_CELLS = {"GETPIVOTDATA", "INFO", "PHONETIC"}
-_CELL_FACTS = {'"address"', '"col"', '"contents"', '"row"', '"type"'}
 # Inside SUMPRODUCT, these still take one value from a range unless the formula is marked.
 _NEEDS_MARK = re.compile(r"\b(IF|IFERROR|IFNA|TRANSPOSE)\(", re.IGNORECASE)
 _MANY_CELLS = re.compile(r"[^(\"]*[:{]|\w*(FILTER|SEQUENCE|SORT|SPLIT|STACK|TRANSPOSE|UNIQUE)")
@@ -77,12 +74,10 @@ def spell(
     by_shape = {}
     for (place, shape), shown in book.in_time(zip(typed.items(), answer["shown"], strict=True)):
         if shown is None or place not in saved.formulas:
-            by_shape[place[0], shape] = Spelling(shape, _flaw_of_reference(shape) or INVALID)
+            by_shape[place[0], shape] = Spelling(shape, flaw_of_reference(shape) or INVALID)
             continue
         spelled = saved.formulas[place]
-        flaw = _flaw_of_reference(shape) or _flaw_of_call(
-            spelled.text, answer["functions"], defined
-        )
+        flaw = flaw_of_reference(shape) or flaw_of_call(spelled.text, answer["functions"], defined)
         is_array = spelled.spills and not flaw and _takes_ranges_whole(shape, shown)
         # Where only its layout changed, such as the quotes round a sheet's name, it stays as typed.
         is_new = spelled.text.lower().count("_xl") > shape.lower().count("_xl")
@@ -142,27 +137,3 @@ def _needs_no_mark(shown: str) -> bool:
 def _in_upper_case(call: str) -> str:
     """Excel finds `_xlfn.XLOOKUP` in a file, but may not find `_xlfn.xlookup`."""
     return re.sub(r"^((?:_xl(?:fn|ws)\.)+)(.+)", lambda found: found[1] + found[2].upper(), call)
-
-
-def _flaw_of_reference(formula: str) -> str | None:
-    if any("[" in unquoted(token["sheet"] or "") for token in tokens(formula)):
-        return "it refers to another workbook"
-    if any(token["inside"] is not None for token in tokens(formula)):
-        return "its table, column or row was not found"
-    return None
-
-
-def _flaw_of_call(formula: str, functions: dict[str, list[int]], defined: set[str]) -> str | None:
-    """IFERROR would hide the engines' complaint about a function that they lack."""
-    for name, _, _, arguments in calls(formula):
-        if name in defined or name.startswith("_XLPM.") or name in ("SINGLE", "ANCHORARRAY"):
-            continue
-        is_beyond = name in _BEYOND_CELLS or (
-            name == "CELL" and arguments[0].lower() not in _CELL_FACTS
-        )
-        if is_beyond or name not in functions:
-            return f"the function {name} cannot be calculated here"
-        fewest, most = functions[name]
-        if not fewest <= len(arguments) - (arguments == [""]) <= most:
-            return f"{name} has the wrong number of arguments, and Excel may refuse the whole file"
-    return None
