@@ -400,9 +400,10 @@ async def test_a_lookups_key_may_come_from_other_lookups(calculated, depth):
     assert [row[-1] for row in sheet.values] == [(row + depth) % 120 + 1 for row in range(1, 121)]
 
 
-async def test_a_formula_that_a_checker_cannot_load_costs_only_its_own_cell(calculated):
-    formulas = ["=LARGE(A1,A2,A3,1)", "=ROUND(XNPV(1E-9,D1:D5,C1:C5),2)"]  # Only IronCalc has XNPV.
-    assert column(calculated(workbook(formulas))[0]) == [None, 40]
+async def test_where_one_checker_fails_the_other_still_confirms(calculated):
+    result, remarks = calculated(workbook(["=LARGE(A1,A2,A3,1)", "=SUM(D1:D5)"]))
+    assert column(result) == [None, 40]
+    assert "Sheet!F10: no second engine confirmed it, as ironcalc failed" in remarks
 
 
 async def test_a_chart_gets_its_cells_values(calculated):

@@ -8,9 +8,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from importlib.util import find_spec
@@ -20,7 +18,7 @@ from ..refusal import RefusalError
 from .dependants import Dependants, Read, questions, reads, with_names
 from .engine_input import engine_input
 from .engines.requests import Ask, pack, unpack
-from .formulas import LAST_COLUMN, LAST_ROW, Area, calls
+from .formulas import LAST_COLUMN, LAST_ROW, Area
 from .lookups import Lookups, Question
 from .plain_copy import Plain, plain_copy
 from .repair import Repaired
@@ -33,7 +31,6 @@ _CIRCULAR = "it is part of a circular reference, or depends on one"
 _LONG_NUMBER = re.compile(r"(?=[\d.]{17})\d+\.\d+")
 _SUBTOTAL = re.compile("SUBTOTAL|AGGREGATE", re.IGNORECASE)
 _MOST_ROUNDS = 6  # for lookups whose keys come from other lookups
-_MOST_GROUPS = 40
 _ROUNDING, _REMAINDER = 1e-9, 1e-11  # relative, and what a sum that cancels may leave
 
 # What a formula must give, cell by cell. None is a cell that an array must not reach.
@@ -216,41 +213,21 @@ class Calculation:
         reasons = dict.fromkeys(claims, _DISAGREEMENT)
         # The first gets a second turn, from values that may differ from its own in the last digit.
         for checker in *checkers, *checkers[:1]:
-            if not reasons:
+            if not (asked := [cell for place in reasons for cell in claims[place]]):
                 break
-            cells = {**cells, **self._confirmed}
             try:
-                values = self._opinion(checker, cells, {place: claims[place] for place in reasons})
+                found = self._request({**cells, **self._confirmed}, engine=checker, cells=asked)
             except RefusalError as failure:
                 reasons = dict.fromkeys(reasons, f"no second engine confirmed it, as {failure}")
                 continue
+            values = dict(zip(asked, _values(found), strict=True))
             for place in list(reasons):
-                if all(_agree(it, values.get(cell)) for cell, it in claims[place].items()):
+                if all(_agree(it, values[cell]) for cell, it in claims[place].items()):
                     del reasons[place]
                     self._settle(place)
                 elif values.get(place) == Error("#CIRC!"):
                     reasons[place] = _CIRCULAR
         return reasons
-
-    def _opinion(self, checker: str, cells: Mapping[Place, Value | Plain], claims: Claims) -> Claim:
-        """One odd formula can make a checker fail. It then gets each set of functions alone."""
-
-        def ask(given: Mapping[Place, Value | Plain], places: Iterable[Place]) -> Claim:
-            asked = [cell for place in places for cell in claims[place]]
-            found = self._request(given, engine=checker, cells=asked)
-            return dict(zip(asked, _values(found), strict=True))
-
-        with suppress(RefusalError):
-            return ask(cells, claims)
-        groups: dict[frozenset[str], list[Place]] = defaultdict(list)
-        for place in claims:
-            groups[frozenset(it.name for it in calls(self._formulas[place].text))].append(place)
-        values: Claim = {}
-        for group in self._book.in_time(list(groups.values())[:_MOST_GROUPS]):
-            others = self._claimed(self._claims.keys() - set(group))
-            with suppress(RefusalError):
-                values |= ask(others | {place: self._formulas[place] for place in group}, group)
-        return values
 
     def _settle(self, place: Place) -> None:
         """Later checkers get the value for the formula, unless a subtotal can tell them apart."""
