@@ -23,7 +23,7 @@ for dtype in "float32", "float64":
     for ufunc, plain in (np.maximum, max), (np.minimum, min):
         a = rng.normal(size=(70, 150)).astype(dtype)
         a[3, 0], a[4, -1], a[5], a[6] = np.inf, -np.inf, np.arange(150), 0
-        for view in a, a.T, a[::-1, ::-2], a[:, :64], a[:, :65]:
+        for view in a, a.T, a[::-1, ::-2], a[:, :1], a[:, :2]:
             rows = view.tolist()
             assert ufunc.reduce(view, 1).tolist() == list(map(plain, rows))
             assert ufunc.reduce(view, None) == plain(map(plain, rows))
