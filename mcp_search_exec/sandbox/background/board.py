@@ -115,7 +115,10 @@ class Board:
                 last_line = (error.head + error.tail).splitlines()[-1]
                 # After a reset, this reply no longer counts as coming from the user's files.
                 is_private = status.result.from_user_files and not session.holds_user_files
-                note += "failed." if is_private else f"failed: {last_line[:300].rstrip('.')}."
+                if last_line == _STOPPED:
+                    note += "was stopped by reset."
+                else:
+                    note += "failed." if is_private else f"failed: {last_line[:300].rstrip('.')}."
             else:
                 note += "has ended."
             if not drop:
