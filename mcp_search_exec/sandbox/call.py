@@ -43,6 +43,7 @@ logger = logging.getLogger(__name__)
 LEAST_RUN_S = 1.0
 _MAX_STARTER_IMPORT_S = 8
 _WORKER_START_S = 15  # on a loaded machine, or under a virus scanner
+_WORTH_RETRYING_BELOW = 0.8  # the share of its time that code got, if it timed out
 _FIRST_REPLY_S = 1.5  # of a background run
 _BACKGROUND_GRACE_S = 120  # for storing the session, which no client is waiting for
 _WRITES_FORMULAS = re.compile(r"""["']=[\w(]""")  # only a guess, to start the engines early
@@ -291,16 +292,19 @@ class Call:
         longer = ""
         if self._shared.places.capacity and most_s < settings.max_background_s:
             longer = f" With background=true, code may run for {settings.max_background_s:g} s."
-        if self._job.timeout_s < request.timeout_s:
-            return (
-                f"Timed out after {self._job.timeout_s:.0f} s, all that was left of this call's "
-                f"time after it waited for the sandbox. Try again.{longer}"
-            )
-        if request.timeout_s < most_s:
+        given_s = self._job.timeout_s
+        if given_s < _WORTH_RETRYING_BELOW * request.timeout_s:
+            advice = "Try again."
+        elif request.timeout_s < most_s:
             advice = f"Do less, or raise timeout_s (up to {most_s:g})."
         else:
             setting = "MAX_BACKGROUND_S" if request.background else "MAX_TIMEOUT_S"
             advice = f"Split the work over calls in a session, or raise {PREFIX}{setting}."
+        if given_s < request.timeout_s:
+            return (
+                f"Timed out after {given_s:.0f} s, all that was left of this call's time after it "
+                f"waited for the sandbox. {advice}{longer}"
+            )
         return f"Timed out: stopped at the time limit of {request.timeout_s:g} s. {advice}{longer}"
 
     async def _deliver(self, report: Report) -> Delivery:

@@ -32,6 +32,7 @@ _MAX_LISTED = 1000  # of notes, files or web requests
 _MAX_NOTES_CHARS = 20_000
 _MAX_PRINTED_CHARS = 10**15
 _MAX_IMAGES_BYTES = 1 << 20
+_NOT_DELIVERED = "The sandbox had to be ended, so no file that this call wrote was delivered."
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 Engines = Callable[[bytes, float], Awaitable[tuple[str | None, bytes]]]  # `Calculator.answer`
@@ -110,7 +111,7 @@ async def run_job(
     finally:
         await document_requests.aclose()
     await worker.stop()
-    return report, []
+    return report._replace(notes=(_NOT_DELIVERED,)), []
 
 
 async def save_checkpoint(worker: Worker) -> tuple[bool, str | None]:

@@ -221,6 +221,7 @@ async def test_killing_a_worker_fails_only_that_call(watched):
 
     assert killed.is_error
     assert killed.text.startswith("stdout:\nbegun\n\nerror:\nThe sandbox process died")
+    assert "no file that this call wrote was delivered" in killed.text
     assert "rolled back to the end of call 1" in killed.text
     assert result(await server.python("n + 1", session="s")) == "42"
 
