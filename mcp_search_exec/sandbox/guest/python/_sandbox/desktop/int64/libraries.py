@@ -67,6 +67,7 @@ _PLACES = {
     _gives_indices: {
         "pandas.core.algorithms": "factorize",
         "pandas.core.base": "IndexOpsMixin.argmax IndexOpsMixin.argmin IndexOpsMixin.searchsorted",
+        "pandas.core.reshape.tile": "cut qcut",
         "pandas.core.series": "Series.argsort Series.searchsorted",
         "sklearn.preprocessing._label": "LabelEncoder.transform LabelEncoder.fit_transform",
     },
