@@ -110,7 +110,7 @@ def compare(before: str, after: str, folder: Path) -> None:
         name: error
         for name, error in _failures(folder, after).items()
         if earlier.get(name, ("", ""))[0] == "passed"
-        and not any(fnmatch.fnmatch(name.partition("[")[0], pattern) for pattern in patterns)
+        and not any(fnmatch.filter([name, name.partition("[")[0]], pattern) for pattern in patterns)
     }
     for name, error in broken.items():
         print(name, error)
